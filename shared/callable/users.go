@@ -1,0 +1,27 @@
+package callable
+
+import (
+	"context"
+
+	"github.com/coinledger/coinledger/shared/redact"
+)
+
+// Caller is whoever an ID token names.
+type Caller struct {
+	UID       string
+	Anonymous bool
+	Operator  bool // has the claim coinOperator: true
+}
+
+// Account is what Firebase Auth knows of a uid now.
+type Account struct {
+	Exists bool
+	Guest  bool // an anonymous sign-in that hasn't signed up since
+}
+
+// Users is Firebase Auth. Its errors are faults: unauthenticated for a bad
+// token, busy when Auth is out of reach.
+type Users interface {
+	Verify(ctx context.Context, idToken redact.Secret, checkRevoked bool) (Caller, error)
+	Find(ctx context.Context, uid string) (Account, error)
+}

@@ -1,0 +1,87 @@
+// Package doc describes documents, writes and queries without touching a
+// database, so that decisions about them can be pure.
+//
+// A document's value is a struct with `firestore` tags. Its fields may be
+// strings, int64s, bools, time.Time, and structs (embedded ones are
+// flattened), pointers, slices and string-keyed maps of those.
+package doc
+
+import (
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Path names a document, such as "coinWallets/u1/ledger/e1".
+type Path string
+
+// ID returns the last segment.
+func (p Path) ID() string { return string(p[strings.LastIndexByte(string(p), '/')+1:]) }
+
+// Parent returns the document that p lies under, or "" at the top level.
+func (p Path) Parent() Path {
+	collection := p[:max(strings.LastIndexByte(string(p), '/'), 0)]
+	return collection[:max(strings.LastIndexByte(string(collection), '/'), 0)]
+}
+
+// ValidID reports whether id can stand as one segment of a path.
+func ValidID(id string) bool {
+	reserved := id == "." || id == ".." || len(id) >= 4 && strings.HasPrefix(id, "__") && strings.HasSuffix(id, "__")
+	return id != "" && len(id) <= 1500 && !reserved && utf8.ValidString(id) &&
+		!strings.ContainsFunc(id, func(r rune) bool { return r == '/' || unicode.IsControl(r) })
+}
+
+// Snapshot is a document as it was read.
+type Snapshot struct {
+	Path       Path
+	UpdateTime time.Time // zero if the document doesn't exist
+	ReadTime   time.Time
+	// Decode fills a pointer to a struct or to a map[string]any with a fresh
+	// copy, times in UTC. It is nil if the document doesn't exist.
+	Decode func(into any) error
+}
+
+// Exists reports whether there was a document.
+func (s Snapshot) Exists() bool { return s.Decode != nil }
+
+// Write changes one document, on condition that it is as it was read.
+type Write struct {
+	Path Path
+	// Value points to the new struct. Its fields replace the stored ones, and
+	// those that omitempty leaves out are removed. Nil deletes the document.
+	Value any
+	// UpdateTime is the snapshot's. Zero requires that the document is absent,
+	// and can't go with a deletion.
+	UpdateTime time.Time
+}
+
+// Op compares a field with a value. A document without the field never matches.
+type Op string
+
+// The comparisons.
+const (
+	Equal    Op = "=="
+	NotEqual Op = "!="
+	AtMost   Op = "<="
+	In       Op = "in" // Value is a []string of at most 30
+	Contains Op = "array-contains"
+)
+
+// Query selects documents by at most one top-level field, so that it needs no
+// composite index. Results come in order of OrderBy, if set, and then of path.
+type Query struct {
+	Collection string // a path such as "coinWallets/u1/ledger"
+	Group      bool   // Collection is an id, and matches at any depth
+
+	Field string // empty: every document
+	Op    Op
+	Value any
+
+	OrderBy    string // must be Field for NotEqual and AtMost
+	Descending bool
+
+	After      Path // start after this document,
+	AfterValue any  // whose OrderBy field had this value
+	Limit      int  // required
+}

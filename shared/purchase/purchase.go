@@ -1,0 +1,134 @@
+// Package purchase is what a store confirms, in words that fit both stores,
+// with the rules for its identity and its owner.
+package purchase
+
+import (
+	"time"
+
+	"github.com/coinledger/coinledger/shared/redact"
+)
+
+// Store is Apple or Google.
+type Store string
+
+// The stores.
+const (
+	GooglePlay Store = "google_play"
+	AppStore   Store = "app_store"
+)
+
+// Kind says which of a store's APIs knows a purchase.
+type Kind string
+
+// The kinds. A Play token doesn't show its kind, so a Ref's may be Unknown.
+const (
+	Unknown      Kind = ""
+	OneTime      Kind = "one_time"
+	Subscription Kind = "subscription"
+)
+
+// State says whether the buyer has paid. A refund doesn't change it.
+type State string
+
+// The states.
+const (
+	Paid      State = "paid"
+	Pending   State = "pending"
+	Cancelled State = "cancelled" // never paid
+)
+
+// Source says what a purchase cost the buyer.
+type Source string
+
+// The sources.
+const (
+	Sale       Source = "sale"
+	Promo      Source = "promo"       // a code, a zero price or a shared purchase: worth its coins, as free ones
+	Trial      Source = "trial"       // worth the product's trial coins
+	PlanChange Source = "plan_change" // a switch that charged nothing: worth no coins
+)
+
+// Ref is what it takes to ask a store about a purchase.
+type Ref struct {
+	// ID is the receiptId. For a Play subscription whose period isn't known
+	// yet it is the token's key.
+	ID string `firestore:"receiptId" json:"receiptId"`
+	// LicenseID is the key that all periods of a subscription share: that of
+	// Play's token or of Apple's original transaction. Otherwise it equals ID.
+	LicenseID string `firestore:"licenseId" json:"licenseId"`
+
+	Store Store  `firestore:"store" json:"store"`
+	App   string `firestore:"app" json:"app"` // package name or bundle id
+	Kind  Kind   `firestore:"kind" json:"kind"`
+
+	Token   redact.Secret `firestore:"token,omitempty" json:"-"`                   // Play
+	OrderID string        `firestore:"orderId,omitempty" json:"orderId,omitempty"` // Play; promo codes have none
+
+	Environment   string `firestore:"environment,omitempty" json:"environment,omitempty"`     // Apple: Production or Sandbox
+	TransactionID string `firestore:"transactionId,omitempty" json:"transactionId,omitempty"` // Apple; empty asks for a subscription's latest
+	OriginalID    string `firestore:"originalId,omitempty" json:"originalId,omitempty"`       // Apple
+	// ReissuedAt is the date of an unrevoked Apple non-consumable that came
+	// under a later transaction id: a restore, or a new payment after a refund.
+	ReissuedAt time.Time `firestore:"reissuedAt,omitempty" json:"reissuedAt,omitzero"`
+}
+
+// Line is one product of a purchase. Only a Play bundle has several.
+type Line struct {
+	ProductID string `firestore:"productId" json:"productId"`
+	Quantity  int64  `firestore:"quantity" json:"quantity"` // 1-10,000; always 1 for a subscription
+}
+
+// Price is what the store says was charged. It is not fit for accounting.
+type Price struct {
+	Micros   int64  `firestore:"micros" json:"micros"`
+	Currency string `firestore:"currency" json:"currency"`
+}
+
+// Purchase is one payment: a one-time product, or one period of a subscription.
+type Purchase struct {
+	Ref
+	State  State  `firestore:"state" json:"state"`
+	Lines  []Line `firestore:"lines" json:"lines"` // never empty unless Cancelled
+	Source Source `firestore:"source" json:"source"`
+	Test   bool   `firestore:"test,omitempty" json:"test,omitempty"`
+
+	AccountToken string `firestore:"accountToken,omitempty" json:"accountToken,omitempty"` // from ParseAccountToken
+	Shared       bool   `firestore:"shared,omitempty" json:"shared,omitempty"`             // Apple family sharing or an assigned seat
+	OfferCode    bool   `firestore:"offerCode,omitempty" json:"offerCode,omitempty"`       // an Apple offer code's redemption, not its renewals
+	PromoCode    bool   `firestore:"promoCode,omitempty" json:"promoCode,omitempty"`       // from a Play promo code
+
+	PurchasedAt time.Time `firestore:"purchasedAt,omitempty" json:"purchasedAt,omitzero"` // set once Paid
+	Country     string    `firestore:"country,omitempty" json:"country,omitempty"`
+	Price       *Price    `firestore:"price,omitempty" json:"price,omitempty"`
+
+	ExpiresAt time.Time `firestore:"expiresAt,omitempty" json:"expiresAt,omitzero"` // when a period's access ends, grace included
+	Ended     bool      `firestore:"ended,omitempty" json:"ended,omitempty"`        // the store says that the subscription won't renew or recover
+	Past      bool      `firestore:"past,omitempty" json:"past,omitempty"`          // Play: an earlier period than the token's latest
+	Replaces  string    `firestore:"replaces,omitempty" json:"replaces,omitempty"`  // Play: the LicenseID of the linked or expired token
+
+	Consumed     bool `firestore:"consumed,omitempty" json:"consumed,omitempty"`         // Play: any line
+	Acknowledged bool `firestore:"acknowledged,omitempty" json:"acknowledged,omitempty"` // Play
+
+	// AsOf orders accounts of one purchase: when Play was asked (taken before
+	// the call), or when Apple signed.
+	AsOf time.Time `firestore:"asOf" json:"asOf"`
+	// Refund is set only by evidence of a refund or of its reversal.
+	Refund *Refund `firestore:"-" json:"-"`
+}
+
+// Refund is the share of a purchase that has been given back so far.
+type Refund struct {
+	Parts int64 `firestore:"parts" json:"parts"` // 0 for a reversal
+	Of    int64 `firestore:"of" json:"of"`       // 1-100,000
+	// At orders Apple's evidence: a notification's signedDate, or the
+	// revocationDate in an API answer. Play's shares only grow, and leave it zero.
+	At time.Time `firestore:"at,omitempty" json:"at,omitzero"`
+}
+
+// Full reports whether everything was given back.
+func (r Refund) Full() bool { return r.Parts > 0 && r.Parts >= r.Of }
+
+// Exceeds reports whether r is a greater share than other.
+func (r Refund) Exceeds(other Refund) bool {
+	return r.Parts*max(other.Of, 1) > other.Parts*max(r.Of, 1)
+}

@@ -1,0 +1,80 @@
+package purchase
+
+import (
+	"context"
+	"time"
+
+	"github.com/coinledger/coinledger/shared/redact"
+)
+
+// Client speaks to one store. Every error is a *fault.Error that holds no
+// secret. A client never retries, and puts a deadline on each call.
+type Client interface {
+	// Identify checks a receipt without the network, and says how to ask about
+	// it. app may be empty; it and kind matter to Play alone.
+	Identify(receipt redact.Secret, app string, kind Kind) (Ref, error)
+
+	// Lookup asks the store. For a subscription the report also holds the
+	// periods that were missed since the known ones.
+	Lookup(ctx context.Context, ref Ref, known Known) (Report, error)
+
+	// FindOrder resolves the order number in a buyer's email.
+	FindOrder(ctx context.Context, orderID string) ([]Ref, error)
+
+	// Finish consumes the products named, or acknowledges the purchase when
+	// none is. It succeeds if nothing is left to do.
+	Finish(ctx context.Context, p Purchase, consume []string) error
+
+	// ReadNotice reads a notification: the data of Play's Pub/Sub message, or
+	// Apple's signedPayload.
+	ReadNotice(payload []byte) (Notice, error)
+
+	// Feeds lists the store's records of what its notifications should have said.
+	Feeds() []Feed
+
+	// ReadFeed returns one page of a feed's notices between two times, and the
+	// next page's token or "".
+	ReadFeed(ctx context.Context, feed Feed, from, to time.Time, page string) (notices []Notice, next string, err error)
+}
+
+// Known is what is recorded of a subscription. It is zero for a new one.
+type Known struct {
+	OrderIDs []string  // Play: the periods' orders
+	Until    time.Time // the latest expiry
+}
+
+// Report is a store's answer about one receipt.
+type Report struct {
+	// Purchases is never empty. It is oldest first, and holds several only for
+	// a subscription.
+	Purchases []Purchase
+	// Upcoming are products on a Play subscription that aren't paid for yet.
+	Upcoming []string
+}
+
+// Notice is what a notification or a feed's row asks for. One that asks for
+// nothing has all three pointers nil.
+type Notice struct {
+	ID   string // the same for repeats of a feed's row; no secret
+	Type string // for the log
+
+	Void    *Void     // a Play refund to record
+	Refresh *Ref      // a Play purchase to ask about
+	Signed  *Purchase // Apple's own account of a purchase
+}
+
+// Void is Play's word that an order was refunded. It doesn't name the product.
+type Void struct {
+	TokenID  string // PlayKey of the token
+	OrderID  string
+	Quantity int64     // units in this event; 0 is all that is left
+	At       time.Time // tells partial refunds of one order apart
+}
+
+// Feed is one app's voided list on Play, or its notification history in one of
+// Apple's environments.
+type Feed struct {
+	App         string
+	Environment string
+	Reach       time.Duration // how far back it may safely be asked
+}
