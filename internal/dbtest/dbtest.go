@@ -1,0 +1,145 @@
+// Package dbtest runs a test on both databases: the in-memory one, and
+// Google's Firestore emulator where there is one.
+package dbtest
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+
+	"cloud.google.com/go/firestore"
+
+	"github.com/coinledger/coinledger/internal/emulator"
+	"github.com/coinledger/coinledger/internal/memdb"
+	"github.com/coinledger/coinledger/shared/db"
+	"github.com/coinledger/coinledger/shared/doc"
+)
+
+// Database is the id of the database that tests get in the emulator.
+const Database = "coins"
+
+// One emulator serves a test binary, from the first test that needs it.
+var (
+	inMain   bool
+	start    sync.Once
+	running  *emulator.Emulator
+	startErr error
+)
+
+// Main runs the tests and then stops the emulator. Call it from TestMain.
+func Main(m *testing.M) {
+	inMain = true
+	code := m.Run()
+	if running != nil {
+		running.Stop()
+	}
+	if errors.Is(startErr, emulator.ErrNotFound) {
+		fmt.Fprintf(os.Stderr, "These tests ran on the in-memory database alone, because %v.\n", startErr)
+	}
+	os.Exit(code)
+}
+
+// Each runs test as the subtests "memory" and "firestore", each on an empty
+// database. The first one's is a *memdb.DB.
+func Each(t *testing.T, test func(t *testing.T, d db.DB)) {
+	t.Helper()
+	t.Run("memory", func(t *testing.T) { test(t, memdb.New()) })
+	t.Run("firestore", func(t *testing.T) { test(t, Firestore(t)) })
+}
+
+// EmulatorHost returns the emulator's host:port. Without an emulator it skips
+// the test, or fails it if CI is set.
+func EmulatorHost(t testing.TB) string {
+	t.Helper()
+	if !inMain {
+		t.Fatal("nothing would stop the emulator: add func TestMain(m *testing.M) { dbtest.Main(m) }")
+	}
+	start.Do(func() { running, startErr = emulator.Start(context.Background()) })
+	if errors.Is(startErr, emulator.ErrNotFound) && os.Getenv("CI") == "" {
+		t.Skip(startErr)
+	}
+	if startErr != nil {
+		t.Fatal(startErr)
+	}
+	return running.Host
+}
+
+// Project returns the id of a project that no other test uses.
+func Project() string { return "demo-" + strings.ToLower(rand.Text()[:20]) }
+
+// Firestore returns an empty database in the emulator.
+func Firestore(t testing.TB) db.DB {
+	t.Helper()
+	return Open(t, Project(), Database)
+}
+
+// Open returns a given database in the emulator, such as one that a sandbox uses too.
+func Open(t testing.TB, project, database string) db.DB {
+	t.Helper()
+	EmulatorHost(t)
+	client, err := running.Client(context.Background(), project, database)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = client.Close() })
+	return &emulated{db.NewFirestore(client), client}
+}
+
+type emulated struct {
+	db.DB
+	client *firestore.Client
+}
+
+// Dump returns every document of a database from this package or memdb, or of
+// a wrapper that leads to one through a method Unwrap() db.DB.
+func Dump(t testing.TB, d db.DB) map[doc.Path]map[string]any {
+	t.Helper()
+	switch d := d.(type) {
+	case *memdb.DB:
+		return d.Dump()
+	case interface{ Unwrap() db.DB }:
+		return Dump(t, d.Unwrap())
+	case *emulated:
+		all := map[doc.Path]map[string]any{}
+		if err := walk(d.client.Collections(context.Background()), "", all); err != nil {
+			t.Fatalf("listing the emulator's documents: %v", err)
+		}
+		return all
+	}
+	t.Fatalf("a %T can't be dumped: give it a method Unwrap() db.DB", d)
+	return nil
+}
+
+// walk also descends through missing documents, which can have subcollections.
+func walk(collections *firestore.CollectionIterator, prefix string, into map[doc.Path]map[string]any) error {
+	ctx := context.Background()
+	found, err := collections.GetAll()
+	if err != nil {
+		return err
+	}
+	for _, collection := range found {
+		at := prefix + collection.ID + "/"
+		snapshots, err := collection.Documents(ctx).GetAll()
+		if err != nil {
+			return err
+		}
+		for _, s := range snapshots {
+			into[doc.Path(at+s.Ref.ID)] = s.Data()
+		}
+		refs, err := collection.DocumentRefs(ctx).GetAll()
+		if err != nil {
+			return err
+		}
+		for _, ref := range refs {
+			if err := walk(ref.Collections(ctx), at+ref.ID+"/", into); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
