@@ -1,0 +1,137 @@
+package callable
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/coinledger/coinledger/shared/fault"
+)
+
+const (
+	maxBody  = 256 << 10
+	maxDepth = 32
+)
+
+// readEnvelope returns the value of the body's only key, data.
+func readEnvelope(r *http.Request) (json.RawMessage, error) {
+	if r.Method != http.MethodPost {
+		return nil, invalid("the method must be POST")
+	}
+	mediaType, _, _ := strings.Cut(r.Header.Get("Content-Type"), ";")
+	if !strings.EqualFold(strings.TrimSpace(mediaType), "application/json") {
+		return nil, invalid("Content-Type must be application/json")
+	}
+	body, err := io.ReadAll(io.LimitReader(r.Body, maxBody+1))
+	if err != nil {
+		// Not terminal: the same request may arrive whole next time.
+		return nil, fault.New(fault.Busy, "the body did not arrive whole; send it again").Because(err)
+	}
+	if len(body) > maxBody {
+		return nil, invalid("the body is larger than %d KiB", maxBody>>10)
+	}
+	if err := checkText(body); err != nil {
+		return nil, err
+	}
+	var envelope map[string]json.RawMessage
+	if json.Unmarshal(body, &envelope) != nil || len(envelope) != 1 || envelope["data"] == nil {
+		return nil, invalid(`the body must be a JSON object whose only key is "data"`)
+	}
+	return envelope["data"], nil
+}
+
+// checkText bounds the depth, and refuses what encoding/json would turn into
+// U+FFFD: that would make two different idempotency keys equal.
+func checkText(body []byte) error {
+	if !utf8.Valid(body) {
+		return invalid("the body must be UTF-8")
+	}
+	depth, inString := 0, false
+	for i := 0; i < len(body); i++ {
+		switch c := body[i]; {
+		case c == '"':
+			inString = !inString
+		case c == '\\':
+			if first := escapedRune(body[i:]); utf16.IsSurrogate(first) {
+				i += len(`\ud800`)
+				if utf16.DecodeRune(first, escapedRune(body[i:])) == unicode.ReplacementChar {
+					return invalid("a string in the body has half of a surrogate pair")
+				}
+			}
+			i++
+		case inString:
+		case c == '{' || c == '[':
+			if depth++; depth > maxDepth {
+				return invalid("the body is nested more than %d deep", maxDepth)
+			}
+		case c == '}' || c == ']':
+			depth--
+		}
+	}
+	return nil
+}
+
+// escapedRune returns the value of the \uXXXX that text starts with, or 0.
+func escapedRune(text []byte) rune {
+	if len(text) < 6 || text[0] != '\\' || text[1] != 'u' {
+		return 0
+	}
+	value, _ := strconv.ParseUint(string(text[2:6]), 16, 16) // 0 if malformed
+	return rune(uint16(value))
+}
+
+// A longer or stranger key may be a receipt in the wrong place, and isn't repeated.
+var unknownField = regexp.MustCompile(`^json: unknown field ("[\w @.-]{1,32}")$`)
+
+// decodeData words every error itself, because the decoder's repeat values.
+func decodeData(data json.RawMessage, into any) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(into)
+	if err == nil {
+		return nil
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return invalid("%s must be %s", fieldName(wrong.Field), typeName(wrong.Type))
+	}
+	if match := unknownField.FindStringSubmatch(err.Error()); match != nil {
+		return invalid("data has the unknown field %s", match[1])
+	}
+	return invalid("data has an unknown or malformed field")
+}
+
+// fieldName drops the Go names of embedded structs from the decoder's path.
+func fieldName(path string) string {
+	names := slices.DeleteFunc(strings.Split(path, "."), func(name string) bool {
+		return name == "" || unicode.IsUpper(rune(name[0]))
+	})
+	if len(names) == 0 {
+		return "data"
+	}
+	return strings.Join(names, ".")
+}
+
+func typeName(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.String:
+		return "a string"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Slice, reflect.Array:
+		return "a list"
+	case reflect.Struct, reflect.Map:
+		return "an object"
+	default:
+		return "a whole number within ±(2^53-1)"
+	}
+}
