@@ -97,9 +97,12 @@ func (v value) instant() time.Time {
 	if !v.is(yaml.ScalarNode, mend) {
 		return time.Time{}
 	}
-	t, err := time.Parse(time.RFC3339, strings.Replace(strings.ToUpper(v.node.Value), " ", "T", 1))
-	if err != nil {
-		v.refuse(mend)
+	text := strings.Replace(strings.ToUpper(v.node.Value), " ", "T", 1)
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700"} {
+		if t, err := time.Parse(layout, text); err == nil {
+			return t.UTC()
+		}
 	}
-	return t.UTC()
+	v.refuse(mend)
+	return time.Time{}
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -49,31 +48,6 @@ func load(data []byte) (value, error) {
 			root = root.child(document.Content[0], "", document.Content[0].Line)
 		}
 	}
-}
-
-var (
-	tabIndent    = regexp.MustCompile(`(?m)^ *\t[ \t]*[^\s#]`)
-	unreadable   = regexp.MustCompile(`[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\x{fffd}]`)
-	unknownAlias = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
-)
-
-// syntaxError adds the mend, and the line where the parser gives none.
-func syntaxError(data []byte, err error) error {
-	lineAt := func(offset int) int { return 1 + bytes.Count(data[:max(offset, 0)], []byte("\n")) }
-	problem := strings.TrimPrefix(err.Error(), "yaml: ")
-	if at := tabIndent.FindIndex(data); at != nil {
-		return fmt.Errorf("line %d: YAML can't be indented with tabs; use spaces", lineAt(at[0]))
-	}
-	if !strings.HasPrefix(problem, "line ") {
-		if alias := unknownAlias.FindStringSubmatch(problem); alias != nil {
-			return fmt.Errorf("line %d: %s; define it above, or write the value out", lineAt(bytes.Index(data, []byte("*"+alias[1]))), problem)
-		}
-		if at := unreadable.FindIndex(data); at != nil {
-			return fmt.Errorf("line %d: %s; save the file as plain UTF-8 text", lineAt(at[0]), problem)
-		}
-		problem = "line 1: " + problem
-	}
-	return fmt.Errorf("%s; check the indentation, colons, quotes and brackets around there", problem)
 }
 
 func (v value) child(node *yaml.Node, path string, line int) value {
