@@ -5,8 +5,10 @@ package dbtest
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"strings"
 	"sync"
@@ -60,13 +62,20 @@ func EmulatorHost(t testing.TB) string {
 		t.Fatal("nothing would stop the emulator: add func TestMain(m *testing.M) { dbtest.Main(m) }")
 	}
 	start.Do(func() { running, startErr = emulator.Start(context.Background()) })
-	if errors.Is(startErr, emulator.ErrNotFound) && os.Getenv("CI") == "" {
-		t.Skip(startErr)
-	}
-	if startErr != nil {
-		t.Fatal(startErr)
-	}
+	NeedEmulator(t, startErr)
 	return running.Host
+}
+
+// NeedEmulator ends the test if starting an emulator failed with err. It skips
+// if none is installed and CI isn't set, and fails otherwise.
+func NeedEmulator(t testing.TB, err error) {
+	t.Helper()
+	if errors.Is(err, emulator.ErrNotFound) && os.Getenv("CI") == "" {
+		t.Skip(err)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
 }
 
 // Project returns the id of a project that no other test uses.
@@ -87,12 +96,13 @@ func Open(t testing.TB, project, database string) db.DB {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = client.Close() })
-	return &emulated{db.NewFirestore(client), client}
+	return &emulated{db.NewFirestore(client), client, "projects/" + project + "/databases/" + database + "/documents"}
 }
 
 type emulated struct {
 	db.DB
 	client *firestore.Client
+	root   string
 }
 
 // Dump returns every document of a database from this package or memdb, or of
@@ -105,8 +115,8 @@ func Dump(t testing.TB, d db.DB) map[doc.Path]map[string]any {
 	case interface{ Unwrap() db.DB }:
 		return Dump(t, d.Unwrap())
 	case *emulated:
-		all := map[doc.Path]map[string]any{}
-		if err := walk(d.client.Collections(context.Background()), "", all); err != nil {
+		all, err := d.dump()
+		if err != nil {
 			t.Fatalf("listing the emulator's documents: %v", err)
 		}
 		return all
@@ -115,31 +125,46 @@ func Dump(t testing.TB, d db.DB) map[doc.Path]map[string]any {
 	return nil
 }
 
-// walk also descends through missing documents, which can have subcollections.
-func walk(collections *firestore.CollectionIterator, prefix string, into map[doc.Path]map[string]any) error {
-	ctx := context.Background()
-	found, err := collections.GetAll()
+func (e *emulated) dump() (map[doc.Path]map[string]any, error) {
+	refs, err := e.list()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	for _, collection := range found {
-		at := prefix + collection.ID + "/"
-		snapshots, err := collection.Documents(ctx).GetAll()
-		if err != nil {
-			return err
-		}
-		for _, s := range snapshots {
-			into[doc.Path(at+s.Ref.ID)] = s.Data()
-		}
-		refs, err := collection.DocumentRefs(ctx).GetAll()
-		if err != nil {
-			return err
-		}
-		for _, ref := range refs {
-			if err := walk(ref.Collections(ctx), at+ref.ID+"/", into); err != nil {
-				return err
-			}
+	snapshots, err := e.client.GetAll(context.Background(), refs)
+	all := map[doc.Path]map[string]any{}
+	for _, s := range snapshots {
+		if s.Exists() {
+			all[doc.Path(strings.TrimPrefix(s.Ref.Path, e.root+"/"))] = s.Data()
 		}
 	}
-	return nil
+	return all, err
+}
+
+// list finds the documents of every collection in one query, which the Go
+// client has no way to ask for.
+func (e *emulated) list() ([]*firestore.DocumentRef, error) {
+	const everything = `{"structuredQuery": {"from": [{"allDescendants": true}], "select": {"fields": [{"fieldPath": "__name__"}]}}}`
+	request, err := http.NewRequest(http.MethodPost, "http://"+running.Host+"/v1/"+e.root+":runQuery", strings.NewReader(everything))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Authorization", "Bearer owner")
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = response.Body.Close() }()
+	if response.StatusCode != http.StatusOK {
+		return nil, errors.New(response.Status)
+	}
+	var rows []struct{ Document *struct{ Name string } }
+	err = json.NewDecoder(response.Body).Decode(&rows)
+	var refs []*firestore.DocumentRef
+	for _, row := range rows {
+		if row.Document != nil {
+			refs = append(refs, e.client.Doc(strings.TrimPrefix(row.Document.Name, e.root+"/")))
+		}
+	}
+	return refs, err
 }

@@ -42,6 +42,19 @@ func Start(ctx context.Context) (*Emulator, error) {
 		}
 		return &Emulator{Host: host, stop: func() {}}, nil
 	}
+	return startInstalled(ctx)
+}
+
+// StartWithRules starts an installed emulator that enforces a rules file in
+// every database. A running one won't do: rules sent to it afterwards leave
+// its named databases open.
+func StartWithRules(ctx context.Context, file string) (*Emulator, error) {
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	return startInstalled(ctx, "--rules="+file)
+}
+
+func startInstalled(ctx context.Context, flags ...string) (*Emulator, error) {
 	java, jar, err := find()
 	if err != nil {
 		return nil, err
@@ -49,14 +62,14 @@ func Start(ctx context.Context) (*Emulator, error) {
 	// Another process can take the chosen port before Java binds it.
 	const tries = 3
 	for try := 1; ; try++ {
-		e, err := launch(ctx, java, jar)
+		e, err := launch(ctx, java, jar, flags)
 		if err == nil || try == tries || ctx.Err() != nil {
 			return e, err
 		}
 	}
 }
 
-// Stop ends an emulator that Start started, and leaves any other running.
+// Stop ends an emulator that this package started, and leaves any other running.
 func (e *Emulator) Stop() { e.stop() }
 
 // Client connects to a database of the emulator as its owner, with no credentials.
@@ -78,7 +91,7 @@ func (owner) GetRequestMetadata(context.Context, ...string) (map[string]string, 
 
 func (owner) RequireTransportSecurity() bool { return false }
 
-func launch(ctx context.Context, java, jar string) (*Emulator, error) {
+func launch(ctx context.Context, java, jar string, flags []string) (*Emulator, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
@@ -92,6 +105,7 @@ func launch(ctx context.Context, java, jar string) (*Emulator, error) {
 	life, kill := context.WithCancel(context.Background())
 	cmd := exec.CommandContext(life, java, "-Duser.language=en", "-cp", jar,
 		"com.google.cloud.datastore.emulator.firestore.CloudFirestore", "--host="+ip, "--port="+port)
+	cmd.Args = append(cmd.Args, flags...)
 	output := new(head)
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = output, output, time.Second
 	dieWithParent(cmd)

@@ -1,0 +1,129 @@
+package db_test
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+	"time"
+
+	pb "cloud.google.com/go/firestore/apiv1/firestorepb"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/coinledger/coinledger/internal/dbtest"
+	"github.com/coinledger/coinledger/internal/emulator"
+	"github.com/coinledger/coinledger/shared/db"
+	"github.com/coinledger/coinledger/shared/doc"
+	"github.com/coinledger/coinledger/shared/fault"
+)
+
+// openAt opens a database at host, and fails the test if credentials are sought.
+func openAt(t *testing.T, host, project string) db.DB {
+	t.Helper()
+	metadata := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		t.Errorf("the metadata server was asked for %s", r.URL)
+	}))
+	t.Cleanup(metadata.Close)
+	t.Setenv("GCE_METADATA_HOST", metadata.Listener.Addr().String())
+	t.Setenv("GOOGLE_APPLICATION_CREDENTIALS", "no-such-file")
+	t.Setenv(emulator.HostVariable, host)
+	d, err := db.OpenFirestore(t.Context(), project, dbtest.Database)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = d.Close() })
+	return d
+}
+
+func TestOpenFirestoreUsesTheNamedDatabase(t *testing.T) {
+	project := dbtest.Project()
+	replace(t, openAt(t, dbtest.EmulatorHost(t), project), "c/d", &number{1})
+	wantDecoded(t, mustGet(t, dbtest.Open(t, project, dbtest.Database), "c/d"), number{1})
+	if mustGet(t, dbtest.Open(t, project, "(default)"), "c/d").Exists() {
+		t.Error("the default database was written")
+	}
+}
+
+type failingFirestore struct {
+	pb.UnimplementedFirestoreServer
+	err error
+}
+
+func (f *failingFirestore) Commit(context.Context, *pb.CommitRequest) (*pb.CommitResponse, error) {
+	return nil, f.err
+}
+
+func (f *failingFirestore) BatchGetDocuments(*pb.BatchGetDocumentsRequest, pb.Firestore_BatchGetDocumentsServer) error {
+	return f.err
+}
+
+func (f *failingFirestore) RunQuery(*pb.RunQueryRequest, pb.Firestore_RunQueryServer) error {
+	return f.err
+}
+
+func TestFirestoreStatusesAreSorted(t *testing.T) {
+	const plain, busy, conflict = "plain", "busy", "conflict"
+	for code, want := range map[codes.Code][3]string{ // reading, creating, updating
+		codes.FailedPrecondition: {plain, conflict, conflict}, // to a query, a missing index
+		codes.AlreadyExists:      {plain, conflict, conflict},
+		codes.NotFound:           {plain, plain, conflict},
+		codes.Aborted:            {busy, conflict, conflict},
+		codes.Unavailable:        {busy, busy, busy},
+		codes.DeadlineExceeded:   {busy, busy, busy},
+		codes.ResourceExhausted:  {busy, busy, busy},
+		codes.Internal:           {busy, busy, busy},
+		codes.Unknown:            {busy, busy, busy},
+		codes.Canceled:           {busy, busy, busy},
+		codes.InvalidArgument:    {plain, plain, plain},
+		codes.PermissionDenied:   {plain, plain, plain},
+		codes.Unauthenticated:    {plain, plain, plain},
+	} {
+		t.Run(code.String(), func(t *testing.T) {
+			listener, err := net.Listen("tcp", "127.0.0.1:0")
+			if err != nil {
+				t.Fatal(err)
+			}
+			server := grpc.NewServer()
+			pb.RegisterFirestoreServer(server, &failingFirestore{err: status.Error(code, "no")})
+			go func() { _ = server.Serve(listener) }()
+			defer server.Stop()
+			d := openAt(t, listener.Addr().String(), "demo-failing")
+
+			check := func(name, want string, call func(context.Context) error) {
+				// The client retries some outages until the context ends.
+				patience := time.Minute
+				if want == busy {
+					patience = 60 * time.Millisecond
+				}
+				ctx, cancel := context.WithTimeout(t.Context(), patience)
+				defer cancel()
+				err, got := call(ctx), plain
+				if errors.Is(err, db.ErrConflict) {
+					got = conflict
+				} else if fault.Is(err, fault.Busy) && fault.From(err).Cause != nil {
+					got = busy
+				}
+				if err == nil || got != want {
+					t.Errorf("%s: got %v, want %s", name, err, want)
+				}
+			}
+			check("get", want[0], func(ctx context.Context) error {
+				_, err := d.Get(ctx, []doc.Path{"c/d"})
+				return err
+			})
+			check("query", want[0], func(ctx context.Context) error {
+				_, err := d.Query(ctx, doc.Query{Collection: "c", Limit: 1})
+				return err
+			})
+			for i, read := range []time.Time{{}, noon} {
+				check("commit", want[i+1], func(ctx context.Context) error {
+					return d.Commit(ctx, []doc.Write{{Path: "c/d", Value: &number{}, UpdateTime: read}})
+				})
+			}
+		})
+	}
+}
