@@ -1,0 +1,50 @@
+// Command settings checks the configuration on standard input, and prints on
+// one line what deploy.sh needs of it: the project, region, database and
+// account namespace, and then the names of the configured stores.
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/coinledger/coinledger/shared/config"
+)
+
+// plain matches what is safe as a shell word, a flag's value and a JSON string.
+var plain = regexp.MustCompile(`^([a-z0-9][a-z0-9-]*|\(default\))$`)
+
+func main() {
+	line, err := settings(os.Stdin)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	fmt.Println(line)
+}
+
+func settings(r io.Reader) (string, error) {
+	text, err := io.ReadAll(r)
+	if err != nil {
+		return "", err
+	}
+	cfg, err := config.Parse(text)
+	if err != nil {
+		return "", err
+	}
+	words := []string{cfg.Project, cfg.Region, cfg.Database, cfg.AccountNamespace.String()}
+	for _, word := range words {
+		if !plain.MatchString(word) {
+			return "", fmt.Errorf("%q can't be deployed to: use lower-case letters, digits and hyphens", word)
+		}
+	}
+	if cfg.GooglePlay != nil {
+		words = append(words, "googlePlay")
+	}
+	if cfg.AppStore != nil {
+		words = append(words, "appStore")
+	}
+	return strings.Join(words, " "), nil
+}
