@@ -113,7 +113,7 @@ func (s *Sim) notificationHistory(c call) reply {
 	if json.Unmarshal(c.body, &q) != nil {
 		return failure(4000000, "Bad request.")
 	}
-	kept := pick[time.Duration](c.env == Sandbox, 30, 180) * 24 * time.Hour
+	kept := pick(c.env == Sandbox, 30*24*time.Hour, 180*24*time.Hour)
 	switch {
 	case q.StartDate <= 0:
 		return failure(4000015, "Invalid request. The start date is not a timestamp value represented in milliseconds.")
