@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"strconv"
+	"strings"
 
 	"github.com/coinledger/coinledger/shared/redact"
 )
@@ -19,6 +20,11 @@ func Key(parts ...string) string {
 	}
 	sum := sha256.Sum256(input)
 	return hex.EncodeToString(sum[:])
+}
+
+// IsKey reports whether id has the form that Key gives.
+func IsKey(id string) bool {
+	return len(id) == 2*sha256.Size && strings.Trim(id, "0123456789abcdef") == ""
 }
 
 // PlayKey identifies a Play token: a one-time purchase, or a whole subscription.

@@ -116,6 +116,14 @@ type Purchase struct {
 	Refund *Refund `firestore:"-" json:"-"`
 }
 
+// ProductID names the product, or a bundle's first.
+func (p Purchase) ProductID() string {
+	if len(p.Lines) == 0 {
+		return ""
+	}
+	return p.Lines[0].ProductID
+}
+
 // Refund is the share of a purchase that has been given back so far.
 type Refund struct {
 	Parts int64 `firestore:"parts" json:"parts"` // 0 for a reversal

@@ -52,6 +52,16 @@ type Report struct {
 	Upcoming []string
 }
 
+// ProductOf names the product of the purchase that ref identifies, if it is there.
+func (r Report) ProductOf(ref Ref) string {
+	for _, p := range r.Purchases {
+		if p.ID == ref.ID {
+			return p.ProductID()
+		}
+	}
+	return ""
+}
+
 // Notice is what a notification or a feed's row asks for. One that asks for
 // nothing has all three pointers nil.
 type Notice struct {

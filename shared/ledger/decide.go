@@ -1,0 +1,184 @@
+package ledger
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/coinledger/coinledger/shared/fault"
+	"github.com/coinledger/coinledger/shared/purchase"
+)
+
+// decide records one purchase, and credits it if it can. Every route to a
+// credit ends here: the app, notifications, reconciliation and operators.
+func (b Books) decide(c Claim, p purchase.Purchase, confirmed, productMatches bool) (out Outcome) {
+	r := b.receipt(p.ID)
+	if p.State == purchase.Cancelled && r.ID == "" {
+		return cancelled()
+	}
+	earlierOwner := b.closePlaceholder(p)
+	// A period stays with its token, unless p's token replaced that one.
+	licenseID := p.LicenseID
+	if r.ID != "" && p.Replaces != r.LicenseID {
+		licenseID = r.LicenseID
+	}
+	l := b.license(licenseID)
+	tenure := l.Tenure
+
+	b.amend(p.ID, licenseID, func(r *Receipt, l *License) {
+		b.learn(r, l, p)
+		r.Owner = cmp.Or(r.Owner, earlierOwner)
+		out = b.answer(c, r, l, confirmed, productMatches)
+	})
+	if b.watches(l) && (confirmed || l.DueAt.IsZero()) {
+		b.schedule(l)
+	}
+
+	out.ReceiptID = r.ID
+	if !r.OwedSince.IsZero() {
+		out.Owed = append(out.Owed, Owed{r.Purchase, r.Credit.Consumables})
+	}
+	if l.Owner != c.UID && !l.Replaced && r.Status != Refunded {
+		out.LicenseOwner = l.Owner
+	}
+	if l.Owner != tenure.Owner || l.Unclaimed != tenure.Unclaimed {
+		out.Confirm = append(out.Confirm, b.reassignHeld(l, r.ID)...)
+	}
+	return out
+}
+
+// answer gives the verdict on a record whose facts are up to date. Its order
+// is the precedence of the refusals.
+func (b Books) answer(c Claim, r *Receipt, l *License, confirmed, productMatches bool) Outcome {
+	if r.State == purchase.Cancelled && !r.Refunded.Full() {
+		return cancelled()
+	}
+	mayTake := productMatches && !r.Refunded.Full() && l.Owner != "" && l.Owner != c.UID
+	taken := mayTake && (l.Owner == c.RestoreFrom || c.Vouched != nil && r.Credit != nil)
+	if taken {
+		l.Owner = c.UID
+	}
+	if r.Credit == nil {
+		b.assign(c, r, l)
+	} else if r.Kind == purchase.Subscription && l.Owner == "" {
+		l.Claim(r.Purchase, r.Owner) // a new token that starts on the old one's period
+	}
+
+	switch {
+	case r.Refunded.Full():
+		return refunded()
+	case !productMatches:
+		return refuse(fault.ProductMismatch, "the store says that this receipt is for %q", r.ProductID())
+	case r.Credit != nil && taken:
+		return Outcome{}
+	case r.Credit != nil:
+		return replay(c, r, l)
+	case r.HeldFor == fault.AppNotAllowed:
+		return refuse(fault.AppNotAllowed, "this project takes test purchases only")
+	}
+
+	owner := r.Owner
+	if c.Vouched != nil {
+		owner = c.UID
+	}
+	if owner == "" || owner != cmp.Or(c.UID, owner) {
+		return held(r, fault.New(fault.OwnershipMismatch, "the purchase belongs to another account, and is held for it"))
+	}
+	credit, obstacle := b.appraise(r, l, owner)
+	if obstacle != nil {
+		return held(r, obstacle)
+	}
+	if !confirmed {
+		return Outcome{Refusal: fault.New(fault.StoreUnavailable, "the store has not confirmed the purchase"), Confirm: []purchase.Ref{r.Ref}}
+	}
+	credit.Attempt = c.Attempt
+	b.credit(r, l, owner, credit)
+	if c.Vouched != nil && r.Kind == purchase.Subscription {
+		l.Owner = owner
+	}
+	return Outcome{Redeemed: Redeemed{Credited: Amounts{r.Credit.First}}}
+}
+
+// assign records whose an uncredited purchase is, and what holds it. An
+// operator's word counts only for a credit, so a refused one changes no owner.
+func (b Books) assign(c Claim, r *Receipt, l *License) {
+	if r.Owner = r.Purchase.Owner(b.claimant(c), r.Owner, l.Tenure, b.cfg.CodesOnly); Erased(r.Owner) {
+		r.Owner = "" // held for whoever restores the subscription
+	}
+	if r.Owner != "" && r.Kind == purchase.Subscription && r.State == purchase.Paid {
+		l.Claim(r.Purchase, r.Owner)
+	}
+
+	switch r.HeldFor, r.BlockedBy = "", b.cfg.Fingerprint; {
+	case b.cfg.TestPurchases.Only && !r.Test:
+		r.HeldFor = fault.AppNotAllowed
+	case r.Owner == "":
+		r.HeldFor = fault.OwnershipMismatch
+	default:
+		if _, obstacle := b.appraise(r, l, r.Owner); obstacle != nil {
+			r.HeldFor = obstacle.Reason
+		}
+	}
+}
+
+func (b Books) claimant(c Claim) purchase.Claimant {
+	if c.UID == "" || c.Vouched != nil {
+		return purchase.Claimant{}
+	}
+	return purchase.Claimant{UID: c.UID, Tokens: b.tokens(c.UID), Presenting: c.Presenting}
+}
+
+// held refuses a purchase that stays recorded. Apple never refunds an
+// unfinished purchase, so the app may finish it. Google does, which is the
+// buyer's way out if nobody collects, so there the app must not.
+func held(r *Receipt, refusal *fault.Error) Outcome {
+	waits := []fault.Reason{fault.OwnershipMismatch, fault.UnknownProduct, fault.TooOld}
+	if r.Store == purchase.AppStore && slices.Contains(waits, refusal.Reason) {
+		refusal.Finish = true
+	}
+	return Outcome{Refusal: refusal}
+}
+
+// replay answers a claim on a purchase that is credited already.
+func replay(c Claim, r *Receipt, l *License) Outcome {
+	switch c.UID {
+	case r.Owner, "":
+		own := c.Attempt != "" && c.Attempt == r.Credit.Attempt
+		return Outcome{Redeemed: Redeemed{Credited: Amounts{r.Credit.First}, Replayed: !own}}
+	case l.Owner: // has the license, and never had the coins
+		return Outcome{Redeemed: Redeemed{Replayed: true}}
+	}
+	return claimedByAnother()
+}
+
+func claimedByAnother() Outcome {
+	return refuse(fault.AlreadyClaimed, "the purchase was credited to another account")
+}
+
+// closePlaceholder removes the record that stood for a Play subscription while
+// it was pending and had no order, and returns its owner.
+func (b Books) closePlaceholder(p purchase.Purchase) (owner string) {
+	if p.Store == purchase.GooglePlay && p.ID != p.LicenseID {
+		b.amendStored(p.LicenseID, func(r *Receipt, _ *License) {
+			if r.Status == Pending {
+				owner, *r = r.Owner, Receipt{}
+			}
+		})
+	}
+	return owner
+}
+
+// reassignHeld lets the held periods of a license follow a change of its
+// owner, and returns those that now wait only for the store.
+func (b Books) reassignHeld(l *License, except string) (confirm []purchase.Ref) {
+	for _, period := range slices.Clone(l.Periods) {
+		if period.Status != Held || period.ReceiptID == except {
+			continue
+		}
+		b.amendStored(period.ReceiptID, func(r *Receipt, l *License) {
+			if r.Credit == nil {
+				confirm = append(confirm, b.answer(Claim{}, r, l, false, true).Confirm...)
+			}
+		})
+	}
+	return confirm
+}

@@ -1,0 +1,85 @@
+package ledger
+
+import (
+	"cmp"
+
+	"github.com/coinledger/coinledger/shared/purchase"
+)
+
+// learn merges a store's account of a purchase into its record and license.
+// Accounts come late, twice and out of order, and any order ends the same.
+func (b Books) learn(r *Receipt, l *License, p purchase.Purchase) {
+	if p.Refund == nil && p.ReissuedAt.After(r.Refunded.At) {
+		if r.Refunded.Full() {
+			// Bought again, perhaps by someone else. Its entries add up to nothing.
+			*r = Receipt{Entries: r.Entries, Rebuys: r.Rebuys + 1, CreatedAt: r.CreatedAt}
+			l.Tenure = purchase.Tenure{}
+		}
+		r.Refunded = purchase.Refund{Of: 1, At: p.ReissuedAt}
+	}
+	if p.Refund != nil {
+		r.noteRefund(*p.Refund)
+	}
+	p.Refund = nil
+	r.Purchase = r.merge(p)
+	r.CreatedAt = cmp.Or(r.CreatedAt, b.now)
+
+	if r.State != purchase.Paid {
+		return
+	}
+	if r.Store == purchase.GooglePlay {
+		b.joinOrder(r)
+	}
+	if r.Kind == purchase.Subscription {
+		l.NoteRedemption(r.Purchase)
+		if r.Replaces != "" && r.Replaces != r.LicenseID {
+			b.succeed(l, r.Purchase)
+		}
+	}
+}
+
+// merge returns the better of the stored facts and p.
+func (r *Receipt) merge(p purchase.Purchase) purchase.Purchase {
+	old := r.Purchase
+	if r.ID == "" {
+		return p
+	}
+	switch {
+	case p.State == purchase.Cancelled && r.Credit != nil:
+		// Only evidence of a refund takes coins back. But nothing is left to consume.
+		old.Consumed, old.Acknowledged = true, true
+		return old
+	case p.State == purchase.Cancelled:
+		old.State, old.AsOf = p.State, p.AsOf
+		return old
+	case p.State == purchase.Pending && old.State != purchase.Pending, p.LicenseID != old.LicenseID && p.Replaces != old.LicenseID:
+		return old
+	}
+
+	newer, older := p, old
+	if p.AsOf.Before(old.AsOf) && p.LicenseID == old.LicenseID && (old.State != purchase.Pending || p.State == purchase.Pending) {
+		newer, older = old, p
+	}
+	if p.Store == purchase.AppStore {
+		// Only some of Apple's accounts tell of a grace period or of the end.
+		newer.Ended = newer.Ended || older.Ended && !newer.ExpiresAt.After(older.ExpiresAt)
+		if !newer.Ended && older.ExpiresAt.After(newer.ExpiresAt) {
+			newer.ExpiresAt = older.ExpiresAt
+		}
+	} else if p.LicenseID == old.LicenseID {
+		// Play drops what it says of an earlier subscription once acknowledged.
+		newer.AccountToken, newer.Replaces = cmp.Or(newer.AccountToken, older.AccountToken), cmp.Or(newer.Replaces, older.Replaces)
+		newer.Consumed, newer.Acknowledged = p.Consumed || old.Consumed, p.Acknowledged || old.Acknowledged
+	}
+	return newer
+}
+
+// noteRefund takes in evidence of a refund or a reversal. The latest wins. At
+// one time a reversal wins, since it follows its refund, and else the greater share.
+func (r *Receipt) noteRefund(evidence purchase.Refund) {
+	reversed := r.Refunded.Parts == 0 && !r.Refunded.At.IsZero()
+	if evidence.At.After(r.Refunded.At) ||
+		evidence.At.Equal(r.Refunded.At) && (evidence.Parts == 0 || !reversed && evidence.Exceeds(r.Refunded)) {
+		r.Refunded = evidence
+	}
+}

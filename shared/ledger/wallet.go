@@ -1,0 +1,165 @@
+package ledger
+
+import (
+	"slices"
+	"time"
+
+	"github.com/coinledger/coinledger/shared/fault"
+	"github.com/coinledger/coinledger/shared/purchase"
+)
+
+// MaxAmount is the largest integer that a JavaScript client reads exactly.
+const MaxAmount = 1<<53 - 1
+
+// Coins is an amount in its two signed parts. Free coins are those that nobody paid for.
+type Coins struct {
+	Paid int64 `firestore:"paid" json:"paid"`
+	Free int64 `firestore:"free" json:"free"`
+}
+
+// Total is what the player sees.
+func (c Coins) Total() int64 { return c.Paid + c.Free }
+
+func (c Coins) plus(d Coins) Coins  { return Coins{c.Paid + d.Paid, c.Free + d.Free} }
+func (c Coins) minus(d Coins) Coins { return Coins{c.Paid - d.Paid, c.Free - d.Free} }
+
+// less returns what a refund leaves of c. What is taken is rounded down.
+func (c Coins) less(r purchase.Refund) Coins {
+	of := max(r.Of, 1)
+	parts := min(r.Parts, of)
+	return c.minus(Coins{c.Paid * parts / of, c.Free * parts / of})
+}
+
+// Amounts is a total by currency, as answers give it.
+type Amounts struct {
+	Coins int64 `json:"coins"`
+}
+
+// Balances is a wallet's money by currency.
+type Balances struct {
+	Coins Coins `firestore:"coins" json:"coins"`
+}
+
+// Wallet is a player's balance. It guards the documents under it.
+type Wallet struct {
+	Format   int64    `firestore:"format" json:"format"`
+	Version  int64    `firestore:"version" json:"version"`
+	Seq      int64    `firestore:"seq" json:"seq"` // of the last entry
+	Balances Balances `firestore:"balances" json:"balances"`
+
+	Tokens      []string         `firestore:"tokens,omitempty" json:"tokens,omitempty"`           // account tokens it was given
+	TestCredits map[string]int64 `firestore:"testCredits,omitempty" json:"testCredits,omitempty"` // test purchases credited, by product
+	Transfers   int64            `firestore:"transfers,omitempty" json:"transfers,omitempty"`     // received
+
+	Move
+	Incoming []string `firestore:"incoming,omitempty" json:"incoming,omitempty"` // wallets still moving into this one
+}
+
+// Bump implements doc.Guard.
+func (w *Wallet) Bump() {
+	w.Format = Format
+	w.Version++
+}
+
+func (w *Wallet) amounts() Amounts { return Amounts{w.Balances.Coins.Total()} }
+
+// refuseOverflow keeps a balance within what every client reads exactly.
+func (w *Wallet) refuseOverflow(change Coins) *fault.Error {
+	c := w.Balances.Coins.plus(change)
+	if max(c.Paid, c.Free, c.Total()) > MaxAmount || min(c.Paid, c.Free, c.Total()) < -MaxAmount {
+		return fault.New(fault.InvalidRequest, "the amount would take the balance past %d", MaxAmount)
+	}
+	return nil
+}
+
+// EntryKind says why a balance changed.
+type EntryKind string
+
+// The kinds of entry.
+const (
+	PurchaseEntry EntryKind = "purchase"
+	SpendEntry    EntryKind = "spend"
+	RefundEntry   EntryKind = "refund"
+	ReversalEntry EntryKind = "refund_reversal"
+	GrantEntry    EntryKind = "grant"
+	TransferEntry EntryKind = "transfer"
+)
+
+// Entry is one change to a balance. It is never changed: a correction is a new entry.
+type Entry struct {
+	Seq      int64     `firestore:"seq" json:"seq"`
+	Kind     EntryKind `firestore:"kind" json:"kind"`
+	Currency string    `firestore:"currency" json:"currency"`
+	Coins
+	At time.Time `firestore:"at" json:"at"`
+
+	Source    string         `firestore:"source,omitempty" json:"source,omitempty"`
+	ReceiptID string         `firestore:"receiptId,omitempty" json:"receiptId,omitempty"`
+	Store     purchase.Store `firestore:"store,omitempty" json:"store,omitempty"`
+	Lines     []EntryLine    `firestore:"lines,omitempty" json:"lines,omitempty"`
+	Reason    string         `firestore:"reason,omitempty" json:"reason,omitempty"` // a grant's
+
+	// Attempt names the request that wrote the entry. One whose commit landed
+	// but reported failure finds its own entry, and doesn't call that a replay.
+	Attempt string `firestore:"attempt,omitempty" json:"-"`
+}
+
+// EntryLine is an item bought with coins, or a product bought with money.
+type EntryLine struct {
+	ItemID    string `firestore:"itemId,omitempty" json:"itemId,omitempty"`
+	ProductID string `firestore:"productId,omitempty" json:"productId,omitempty"`
+	Quantity  int64  `firestore:"quantity" json:"quantity"`
+	Price     int64  `firestore:"price,omitempty" json:"price,omitempty"` // of one item, in coins
+}
+
+func (b Books) entry(uid, id string) *Entry { return openUnder[Entry](b, uid, entries, id) }
+
+// post is the only way that a balance changes.
+func (b Books) post(uid, id string, e Entry) {
+	w, slot := b.wallet(uid), b.entry(uid, id)
+	if slot.Seq != 0 {
+		// Seen only through a torn read, whose commit fails on the documents
+		// that led here. Leaving the entry alone keeps it so regardless.
+		return
+	}
+	w.Seq++
+	w.Balances.Coins = w.Balances.Coins.plus(e.Coins)
+	e.Seq, e.Currency, e.At = w.Seq, "coins", b.now
+	*slot = e
+}
+
+// tokens returns every account token that is uid's.
+func (b Books) tokens(uid string) []string {
+	return union(b.wallet(uid).Tokens, purchase.AccountToken(b.cfg.AccountNamespace, uid))
+}
+
+// union returns a new list with the values that list lacks added at its end.
+func union(list []string, values ...string) []string {
+	list = slices.Clone(list)
+	for _, v := range values {
+		if !slices.Contains(list, v) {
+			list = append(list, v)
+		}
+	}
+	return list
+}
+
+// Balances returns uid's totals.
+func (b Books) Balances(uid string) Amounts { return b.wallet(uid).amounts() }
+
+// Account is what a player needs before buying.
+type Account struct {
+	AccountToken string
+	Tokens       []string
+	Balances     Amounts
+}
+
+// OpenWallet gives out uid's account token. The wallet keeps it, so that
+// purchases marked with it stay uid's if the namespace changes.
+func (b Books) OpenWallet(uid string) Account {
+	w := b.wallet(uid)
+	if w.MovingTo == "" {
+		w.Tokens = b.tokens(uid)
+	}
+	return Account{purchase.AccountToken(b.cfg.AccountNamespace, uid), slices.Clone(w.Tokens), w.amounts()}
+}
