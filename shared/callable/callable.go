@@ -47,7 +47,7 @@ type Gate struct {
 // Handle serves fn as the callable function name, and logs one line per call.
 func Handle[In, Out any](g *Gate, name string, access Access, fn func(context.Context, Caller, In) (Out, error)) http.Handler {
 	call := func(ctx context.Context, r *http.Request) (answer []byte, err error) {
-		defer recoverAsError(&err)
+		defer Recover(&err)
 		data, err := readEnvelope(r)
 		if err != nil {
 			return nil, err
@@ -81,9 +81,9 @@ func Handle[In, Out any](g *Gate, name string, access Access, fn func(context.Co
 	})
 }
 
-// recoverAsError keeps a panic's value out of the log, since it may hold
-// request data. The runtime's own messages hold none.
-func recoverAsError(err *error) {
+// Recover, when deferred, turns a panic into an error. It keeps the value out
+// of the log, since that may hold request data; the runtime's own messages hold none.
+func Recover(err *error) {
 	switch value := recover().(type) {
 	case nil:
 	case runtime.Error:

@@ -22,7 +22,7 @@ func (l *lazy[T]) get(ctx context.Context) (*T, error) {
 		return client, nil
 	}
 	done := l.flight.DoChan("", func() (_ any, err error) {
-		defer recoverAsError(&err) // on this goroutine a panic would end the process
+		defer Recover(&err) // on this goroutine a panic would end the process
 		if l.built.Load() != nil {
 			return nil, nil
 		}

@@ -3,6 +3,7 @@ package callable
 import (
 	"context"
 
+	"github.com/coinledger/coinledger/shared/fault"
 	"github.com/coinledger/coinledger/shared/redact"
 )
 
@@ -24,4 +25,14 @@ type Account struct {
 type Users interface {
 	Verify(ctx context.Context, idToken redact.Secret, checkRevoked bool) (Caller, error)
 	Find(ctx context.Context, uid string) (Account, error)
+}
+
+// CheckExists refuses a uid that Auth doesn't know, so that a slip of the
+// keyboard sends no coins to a wallet that nobody can open.
+func CheckExists(ctx context.Context, users Users, uid string) error {
+	account, err := users.Find(ctx, uid)
+	if err == nil && !account.Exists {
+		return fault.New(fault.UnknownUser, "no account has the uid %q", uid)
+	}
+	return err
 }

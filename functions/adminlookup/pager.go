@@ -1,0 +1,116 @@
+package adminlookup
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"slices"
+
+	"github.com/coinledger/coinledger/shared/db"
+	"github.com/coinledger/coinledger/shared/doc"
+	"github.com/coinledger/coinledger/shared/fault"
+	"github.com/coinledger/coinledger/shared/ledger"
+)
+
+// row is a document with its id, as one JSON object.
+type row[T any] struct {
+	ID    string
+	Value T
+}
+
+func (r row[T]) MarshalJSON() ([]byte, error) {
+	fields, err := json.Marshal(r.Value)
+	if err != nil {
+		return nil, err
+	}
+	id, err := json.Marshal(r.ID)
+	return slices.Concat([]byte(`{"id":`), id, []byte(","), fields[1:]), err
+}
+
+// position is the last row that a list showed.
+type position struct {
+	ID  string `json:"id"`
+	Seq int64  `json:"seq,omitempty"`
+}
+
+// pager reads a page of several lists at once. Its token names the lists that
+// have more. It keeps the first error, so that its callers needn't.
+type pager struct {
+	ctx      context.Context
+	db       db.DB
+	size     int
+	from, to map[string]position // from is nil on the first page
+	err      error
+}
+
+func newPager(ctx context.Context, d db.DB, size int, token string) (*pager, error) {
+	if size < 1 || size > maxPageSize {
+		return nil, fault.New(fault.InvalidRequest, "pageSize must be 1 to %d", maxPageSize)
+	}
+	p := &pager{ctx: ctx, db: d, size: size, to: map[string]position{}}
+	if token == "" {
+		return p, nil
+	}
+	text, err := base64.RawURLEncoding.DecodeString(token)
+	valid := err == nil && json.Unmarshal(text, &p.from) == nil && len(p.from) > 0
+	for _, at := range p.from {
+		valid = valid && doc.ValidID(at.ID)
+	}
+	if !valid {
+		return nil, fault.New(fault.InvalidRequest, "pageToken is not one that adminLookup gave")
+	}
+	return p, nil
+}
+
+func (p *pager) first() bool { return p.from == nil }
+
+func (p *pager) nextToken() string {
+	if len(p.to) == 0 {
+		return ""
+	}
+	text, _ := json.Marshal(p.to) // strings and numbers always marshal
+	return base64.RawURLEncoding.EncodeToString(text)
+}
+
+// list returns the next page of a named list.
+func list[T any](p *pager, name string, q doc.Query) []row[T] {
+	if at, more := p.from[name]; more {
+		if q.After = doc.Path(q.Collection + "/" + at.ID); q.OrderBy != "" {
+			q.AfterValue = at.Seq
+		}
+	} else if !p.first() {
+		return []row[T]{}
+	}
+	q.Limit = p.size + 1
+	rows := fetch[T](p, q)
+	if len(rows) > p.size {
+		rows = rows[:p.size]
+		last := rows[p.size-1]
+		entry, _ := any(last.Value).(ledger.Entry) // only entries are ordered by a field
+		p.to[name] = position{last.ID, entry.Seq}
+	}
+	return rows
+}
+
+func fetch[T any](p *pager, q doc.Query) []row[T] {
+	page, err := p.db.Query(p.ctx, q)
+	values, undecodable := db.Decode[T](page)
+	p.err = cmp.Or(p.err, err, undecodable)
+	rows := make([]row[T], len(values))
+	for i, value := range values {
+		rows[i] = row[T]{page[i].Path.ID(), value}
+	}
+	return rows
+}
+
+// get returns a document, or nil if there is none.
+func get[T any](p *pager, path doc.Path) *T {
+	read, err := p.db.Get(p.ctx, []doc.Path{path})
+	if p.err = cmp.Or(p.err, err); err != nil || !read[0].Exists() {
+		return nil
+	}
+	value := new(T)
+	p.err = cmp.Or(p.err, read[0].Decode(value))
+	return value
+}

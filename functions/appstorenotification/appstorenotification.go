@@ -1,0 +1,46 @@
+// Package appstorenotification is the appStoreNotification function: the
+// webhook for App Store Server Notifications V2. Apple's signature is its only
+// authentication.
+package appstorenotification
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/coinledger/coinledger/shared/boot"
+	"github.com/coinledger/coinledger/shared/boot/stores"
+	"github.com/coinledger/coinledger/shared/fault"
+	"github.com/coinledger/coinledger/shared/purchase"
+	"github.com/coinledger/coinledger/shared/redact"
+	"github.com/coinledger/coinledger/shared/redeem"
+)
+
+// New returns the handler.
+func New(s *redeem.Service) http.Handler {
+	return boot.Post(s.Env, "appStoreNotification", func(ctx context.Context, r *http.Request) (any, error) {
+		var body struct {
+			SignedPayload redact.Secret `json:"signedPayload"`
+		}
+		if err := boot.ReadJSON(r, &body); err != nil {
+			return nil, err
+		}
+		client, err := s.Store(purchase.AppStore)
+		if err != nil {
+			return nil, err
+		}
+		notice, err := client.ReadNotice([]byte(body.SignedPayload))
+		switch {
+		case fault.Is(err, fault.InvalidReceipt): // not from Apple
+			return nil, err
+		case err != nil:
+			return nil, redeem.Drop(ctx, err)
+		}
+		return nil, s.Notify(ctx, notice)
+	})
+}
+
+// Entry returns the deployed function.
+func Entry(configYAML []byte) http.HandlerFunc {
+	env := boot.Must(configYAML)
+	return New(redeem.New(env, stores.Must(env))).ServeHTTP
+}

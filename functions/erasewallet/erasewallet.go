@@ -1,0 +1,37 @@
+// Package erasewallet is the eraseWallet function, for account deletion. It is
+// safe to repeat, and IAM alone guards it.
+package erasewallet
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+
+	"github.com/coinledger/coinledger/shared/boot"
+	"github.com/coinledger/coinledger/shared/callable"
+	"github.com/coinledger/coinledger/shared/logs"
+	"github.com/coinledger/coinledger/shared/move"
+	"github.com/coinledger/coinledger/shared/redact"
+)
+
+type request struct {
+	UID string `json:"uid"`
+}
+
+type result struct {
+	Erased bool `json:"erased"`
+}
+
+// New returns the handler. It keeps the uid out of its own log line.
+func New(env *boot.Env) http.Handler {
+	return callable.Handle(env.Gate, "eraseWallet", callable.Server, func(ctx context.Context, _ callable.Caller, r request) (result, error) {
+		if err := callable.CheckUID("uid", r.UID); err != nil {
+			return result{}, err
+		}
+		logs.Add(ctx, slog.String("uidFingerprint", env.Redactor.Fingerprint(redact.Secret(r.UID))))
+		return result{Erased: true}, move.Erase(ctx, env, r.UID)
+	})
+}
+
+// Entry returns the deployed function.
+func Entry(configYAML []byte) http.HandlerFunc { return New(boot.Must(configYAML)).ServeHTTP }

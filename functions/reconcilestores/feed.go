@@ -1,0 +1,67 @@
+package reconcilestores
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/coinledger/coinledger/shared/boot"
+	"github.com/coinledger/coinledger/shared/fault"
+	"github.com/coinledger/coinledger/shared/ledger"
+	"github.com/coinledger/coinledger/shared/purchase"
+)
+
+// readFeed replays what a store says its notifications were, from the saved
+// cursor. The cursor passes a page only once all of it is durably dealt with.
+func (p *pass) readFeed(ctx context.Context, store purchase.Store, feed purchase.Feed) error {
+	// Play allows 30 pages of its voided list in 30 seconds, and 6,000 a day.
+	// Apple's pages are a fiftieth of the size.
+	maxPages := map[purchase.Store]int{purchase.GooglePlay: 12, purchase.AppStore: 500}[store]
+
+	cursor, err := boot.Decide(ctx, p.Env, feed.App, func(b ledger.Books) (ledger.Cursor, error) { return b.Cursor(store, feed), nil })
+	if err != nil {
+		return err
+	}
+	save := func() (bool, error) {
+		next := cursor
+		cursor.Revision++
+		return boot.Decide(ctx, p.Env, feed.App, func(b ledger.Books) (bool, error) { return b.SaveCursor(store, feed, next), nil })
+	}
+
+	for page := range maxPages {
+		notices, next, err := p.Stores[store].ReadFeed(ctx, feed, cursor.From, cursor.To, cursor.Page)
+		if err != nil {
+			if page == 0 && cursor.Page != "" && fault.From(err).RetryAfter == 0 {
+				cursor.Page = "" // saved by an earlier pass, so it may have expired
+				_, err = save()
+			}
+			return err
+		}
+		done, failure := p.replay(ctx, notices, cursor.Seen)
+		cursor = cursor.Saw(done)
+		if failure == nil {
+			cursor = cursor.Turn(next)
+		}
+		if saved, err := save(); err != nil || failure != nil || !saved || next == "" {
+			return cmp.Or(err, failure)
+		}
+	}
+	return nil
+}
+
+// replay returns the ids of the notices that it dealt with, and the first failure.
+func (p *pass) replay(ctx context.Context, notices []purchase.Notice, seen []string) (done []string, failure error) {
+	for _, n := range notices {
+		if slices.Contains(seen, n.ID) {
+			continue
+		}
+		err := p.item(ctx, "notices", n.ID, func(ctx context.Context) error { return p.Notify(ctx, n) })
+		if err == nil {
+			done = append(done, n.ID)
+		}
+		if failure = cmp.Or(failure, err); ctx.Err() != nil {
+			return done, cmp.Or(failure, ctx.Err())
+		}
+	}
+	return done, failure
+}

@@ -1,0 +1,60 @@
+// Package boot assembles what every function needs. A deployed function gets
+// it from Must; the sandbox passes other clients to New, and runs the same handlers.
+package boot
+
+import (
+	"context"
+	"crypto/rand"
+	"log/slog"
+	"time"
+
+	"github.com/coinledger/coinledger/shared/callable"
+	"github.com/coinledger/coinledger/shared/config"
+	"github.com/coinledger/coinledger/shared/db"
+	"github.com/coinledger/coinledger/shared/doc"
+	"github.com/coinledger/coinledger/shared/ledger"
+	"github.com/coinledger/coinledger/shared/redact"
+)
+
+// Env is one instance's configuration, clients and memory.
+type Env struct {
+	*callable.Gate
+	*db.Loop
+	Redactor *redact.Redactor
+	NewID    func() string // unguessable, and never repeated
+}
+
+// New returns an Env over the given clients.
+func New(cfg *config.Config, log *slog.Logger, redactor *redact.Redactor, d db.DB, users callable.Users, now func() time.Time) *Env {
+	return &Env{
+		Gate: &callable.Gate{
+			Config:   cfg,
+			Log:      log,
+			Users:    users,
+			AppCheck: callable.NewAppCheck(cfg.Project),
+			Requests: callable.NewLimiter(cfg.Limits.RequestsPerMinute, now),
+		},
+		Loop:     db.NewLoop(d, now),
+		Redactor: redactor,
+		NewID:    rand.Text,
+	}
+}
+
+// Decide runs one of the ledger's decisions through the commit loop.
+func Decide[T any](ctx context.Context, env *Env, lane string, decide func(ledger.Books) (T, error)) (T, error) {
+	return db.Run(ctx, env.Loop, lane, func(tx *doc.Tx) (T, error) { return decide(ledger.Open(tx, env.Config)) })
+}
+
+// Apply is Decide for a decision with no answer.
+func Apply(ctx context.Context, env *Env, lane string, decide func(ledger.Books)) error {
+	_, err := Decide(ctx, env, lane, func(b ledger.Books) (struct{}, error) {
+		decide(b)
+		return struct{}{}, nil
+	})
+	return err
+}
+
+// Preview is Decide without the commit.
+func Preview[T any](ctx context.Context, env *Env, decide func(ledger.Books) (T, error)) (T, error) {
+	return db.Preview(ctx, env.Loop, func(tx *doc.Tx) (T, error) { return decide(ledger.Open(tx, env.Config)) })
+}

@@ -1,0 +1,57 @@
+package boot
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/coinledger/coinledger/shared/callable"
+	"github.com/coinledger/coinledger/shared/config"
+	"github.com/coinledger/coinledger/shared/db"
+	"github.com/coinledger/coinledger/shared/logs"
+	"github.com/coinledger/coinledger/shared/redact"
+)
+
+// Must returns the Env of a deployed function, or ends the process, so that a
+// broken deployment never takes traffic.
+func Must(configYAML []byte) *Env {
+	log := logs.New(os.Stderr)
+	env, err := production(configYAML, log)
+	if err != nil {
+		Fatal(log, err)
+	}
+	return env
+}
+
+// Fatal logs why the function can't start, and exits.
+func Fatal(log *slog.Logger, err error) {
+	log.Error("cannot start: " + err.Error())
+	os.Exit(1)
+}
+
+func production(configYAML []byte, log *slog.Logger) (*Env, error) {
+	if os.Getenv("K_SERVICE") != "" {
+		for _, variable := range os.Environ() {
+			// With Auth's, no ID token's signature would be checked.
+			if name, _, _ := strings.Cut(variable, "="); strings.HasSuffix(name, "_EMULATOR_HOST") {
+				return nil, fmt.Errorf("%s is set on Cloud Run; remove it", name)
+			}
+		}
+	}
+	cfg, err := config.Parse(configYAML)
+	if err != nil {
+		return nil, fmt.Errorf("coinledger.yaml: %w", err)
+	}
+	redactor, err := redact.New(redact.Secret(os.Getenv("COINLEDGER_LOG_KEY")))
+	if err != nil {
+		return nil, fmt.Errorf("COINLEDGER_LOG_KEY: %w", err)
+	}
+	firestore, err := db.OpenFirestore(context.Background(), cfg.Project, cfg.Database)
+	if err != nil {
+		return nil, fmt.Errorf("opening Firestore: %w", err)
+	}
+	return New(cfg, log, redactor, firestore, callable.NewFirebaseUsers(cfg.Project), time.Now), nil
+}

@@ -1,0 +1,107 @@
+package redeem
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/coinledger/coinledger/shared/boot"
+	"github.com/coinledger/coinledger/shared/fault"
+	"github.com/coinledger/coinledger/shared/ledger"
+	"github.com/coinledger/coinledger/shared/logs"
+	"github.com/coinledger/coinledger/shared/purchase"
+)
+
+// Under the 70 seconds that the client SDKs wait.
+const verifyTimeout = 50 * time.Second
+
+// Verify answers a player who presents a receipt. Of simultaneous copies one
+// gets the first answer, and the rest replays.
+func (s *Service) Verify(ctx context.Context, uid string, r Receipt) (ledger.Redeemed, error) {
+	if r.ProductID == "" {
+		return ledger.Redeemed{}, fault.New(fault.InvalidRequest, "productId is required")
+	}
+	ref, err := s.Identify(ctx, r)
+	if err != nil {
+		return ledger.Redeemed{}, err
+	}
+	c := ledger.Claim{UID: uid, Ref: ref, ProductID: r.ProductID, Attempt: s.NewID(), Presenting: true}
+	first := false
+	shared, err, _ := s.claims.Do(c.Key()+uid, func() (any, error) {
+		first = true
+		// A payment is seen through even if the app hangs up.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), verifyTimeout)
+		defer cancel()
+		return s.present(ctx, c)
+	})
+	redeemed := shared.(ledger.Redeemed)
+	redeemed.Replayed = redeemed.Replayed || !first
+	return redeemed, err
+}
+
+func (s *Service) present(ctx context.Context, c ledger.Claim) (none ledger.Redeemed, err error) {
+	recalled, err := boot.Decide(ctx, s.Env, c.UID, func(b ledger.Books) (ledger.Recalled, error) { return b.Recall(c), nil })
+	if err != nil {
+		return none, err
+	}
+	if c.RestoreFrom, err = s.restorable(ctx, recalled.LicenseOwner); err != nil {
+		return none, err
+	}
+	if recalled.Answered && c.RestoreFrom == "" {
+		logs.Add(ctx, slog.Bool("remembered", true))
+		return s.answer(ctx, c.UID, recalled.Outcome)
+	}
+
+	if c.InboxID == "" {
+		if err := s.lookups.Take(c.UID); err != nil {
+			return none, err
+		}
+	}
+	report, err, _ := s.asks.Do(c.Key(), func() (any, error) { return s.lookup(ctx, c.Ref) })
+	if err != nil {
+		return none, s.refused(ctx, c, fault.From(err))
+	}
+	out, err := s.commit(ctx, c, report.(purchase.Report))
+	if err != nil {
+		return none, err
+	}
+
+	// A new Play token turns out to be somebody's only once the store links it.
+	if out.LicenseOwner != recalled.LicenseOwner && fault.Is(out.Err(), fault.OwnershipMismatch, fault.AlreadyClaimed) {
+		if c.RestoreFrom, err = s.restorable(ctx, out.LicenseOwner); err == nil && c.RestoreFrom != "" {
+			c.InboxID = ""
+			out, err = s.commit(ctx, c, report.(purchase.Report))
+		}
+		if err != nil {
+			return none, err
+		}
+	}
+	return s.answer(ctx, c.UID, out)
+}
+
+// restorable returns owner if their licenses go to whoever presents them: they
+// can't be expected to sign in again. A guest may have signed up since the
+// purchase, so Auth is asked now.
+func (s *Service) restorable(ctx context.Context, owner string) (string, error) {
+	if owner == "" || ledger.Erased(owner) {
+		return owner, nil
+	}
+	account, err := s.Users.Find(ctx, owner)
+	if err != nil || account.Exists && !account.Guest {
+		return "", err
+	}
+	return owner, nil
+}
+
+// refused keeps what a failed lookup proves, and returns the caller's answer.
+func (s *Service) refused(ctx context.Context, c ledger.Claim, refusal *fault.Error) error {
+	if refusal.Reason != fault.StoreUnavailable {
+		_, err := boot.Decide(ctx, s.Env, c.UID, func(b ledger.Books) (any, error) { return nil, b.Reject(c, refusal) })
+		return err
+	}
+	if c.InboxID == "" {
+		kept, err := boot.Decide(ctx, s.Env, c.UID, func(b ledger.Books) (bool, error) { return b.Keep(c), nil })
+		logs.Add(ctx, slog.Bool("inbox", kept && err == nil))
+	}
+	return refusal
+}
