@@ -1,0 +1,25 @@
+package main
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/coinledger/coinledger"
+	"github.com/coinledger/coinledger/shared/config"
+)
+
+// loadConfig reads a configuration file, or with no path the built-in example.
+func loadConfig(path string) (*config.Config, error) {
+	if path == "" {
+		return config.Parse(coinledger.ExampleConfig)
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	cfg, err := config.Parse(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return cfg, nil
+}
