@@ -1,0 +1,112 @@
+package backendtest
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/coinledger/coinledger/shared/doc"
+)
+
+// transcript is text that several goroutines write.
+type transcript struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (t *transcript) Write(p []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.text.Write(p)
+}
+
+func (t *transcript) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.text.String()
+}
+
+// Logs returns every log line so far.
+func (w *World) Logs() (lines []Fields) {
+	w.T.Helper()
+	for text := range strings.Lines(w.logs.String()) {
+		var line Fields
+		w.Must(json.Unmarshal([]byte(text), &line))
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+// LastLog returns the latest log line.
+func (w *World) LastLog() Fields {
+	w.T.Helper()
+	lines := w.Logs()
+	return lines[len(lines)-1]
+}
+
+// Secret adds to what must never leak. Receipts, Play's tokens and ID tokens
+// that pass through the World are added already.
+func (w *World) Secret(s string) {
+	const tooShortToTell = 16
+	if len(s) > tooShortToTell {
+		w.secrets.Store(s, true)
+	}
+}
+
+func (w *World) check() {
+	stored := w.Dump()
+	if !w.SkipBooks {
+		w.checkBooks(stored)
+	}
+	w.checkSecrets(stored)
+	if w.T.Failed() {
+		lines := strings.SplitAfter(w.logs.String(), "\n")
+		w.T.Logf("the last log lines:\n%s", strings.Join(lines[max(len(lines)-6, 0):], ""))
+	}
+}
+
+func (w *World) checkBooks(stored map[doc.Path]map[string]any) {
+	ledgers := map[doc.Path][]Fields{}
+	for path, fields := range stored {
+		if wallet := path.Parent(); strings.HasPrefix(string(path), string(wallet)+"/ledger/") {
+			ledgers[wallet] = append(ledgers[wallet], fields)
+		} else if string(path) == "coinWallets/"+path.ID() {
+			ledgers[path] = slices.Clip(ledgers[path])
+		}
+	}
+	for path, entries := range ledgers {
+		slices.SortFunc(entries, bySeq)
+		var paid, free int64
+		for i, e := range entries {
+			if e.Int("seq") != int64(i+1) {
+				w.T.Errorf("%s: entry %d has seq %d", path, i+1, e.Int("seq"))
+			}
+			paid, free = paid+e.Int("paid"), free+e.Int("free")
+		}
+		if coins := Fields(stored[path]).Map("balances.coins"); coins.Int("paid") != paid || coins.Int("free") != free {
+			w.T.Errorf("%s has %v, and its entries add up to %d paid and %d free", path, coins, paid, free)
+		}
+	}
+}
+
+func (w *World) checkSecrets(stored map[doc.Path]map[string]any) {
+	for _, p := range w.Play.List() {
+		w.Secret(p.Receipt)
+	}
+	var readable strings.Builder
+	for path, fields := range stored {
+		if strings.HasPrefix(string(path), "coinWallets/") {
+			fmt.Fprintln(&readable, path, fields)
+		}
+	}
+	places := map[string]string{"the log": w.logs.String(), "an answer": w.answers.String(), "a wallet": readable.String()}
+	for secret := range w.secrets.Range {
+		for place, text := range places {
+			if strings.Contains(text, secret.(string)) {
+				w.T.Errorf("%s holds the secret %.40s...", place, secret)
+			}
+		}
+	}
+}
