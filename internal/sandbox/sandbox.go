@@ -1,0 +1,125 @@
+// Package sandbox serves the whole backend on one local port: every function,
+// the simulated stores, controls that play the buyer and the store, and a page
+// to click. docs/sandbox.md describes the endpoints.
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/coinledger/coinledger/internal/backend"
+	"github.com/coinledger/coinledger/internal/memdb"
+	"github.com/coinledger/coinledger/internal/meter"
+	"github.com/coinledger/coinledger/shared/boot"
+	"github.com/coinledger/coinledger/shared/logs"
+)
+
+// drainTime is how long Close lets requests run before it cuts them off.
+const drainTime = 5 * time.Second
+
+// Options are a sandbox's surroundings. Only Config is needed.
+type Options struct {
+	backend.Options
+	Listen   string        // default: a free port on loopback
+	RPCDelay time.Duration // added to every database call
+}
+
+// Server is a running sandbox.
+type Server struct {
+	URL     string // without a trailing slash
+	Backend *backend.Instance
+
+	http    *http.Server
+	stopped chan struct{}
+	failure error // why serving stopped; set before stopped is closed
+
+	*shop
+	*gauges
+}
+
+// Start returns a sandbox that is ready for requests. It reads no environment
+// variable: for Google's emulators, see UseEmulators.
+func Start(o Options) (*Server, error) {
+	if o.RPCDelay < 0 {
+		return nil, errors.New("the RPC delay can't be negative")
+	}
+	if o.Now == nil {
+		o.Now = time.Now
+	}
+	if o.DB == nil {
+		o.DB = memdb.New()
+	}
+	if o.Users == nil {
+		o.Users = backend.NewUsers(o.Config.Project, o.Now)
+	}
+	log := logs.New(cmp.Or(o.Log, io.Discard))
+	database, crowd := meter.New(o.DB, o.RPCDelay), newCrowd(o.Users)
+	o.DB, o.Users = database, crowd
+	instance, err := backend.New(o.Options)
+	if err != nil {
+		return nil, err
+	}
+	listener, err := net.Listen("tcp", cmp.Or(o.Listen, "127.0.0.1:0"))
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{
+		URL:     baseURL(listener.Addr().(*net.TCPAddr)),
+		Backend: instance,
+		stopped: make(chan struct{}),
+		shop:    newShop(instance, o.Outside),
+		gauges:  &gauges{database: database, crowd: crowd, stores: instance.Simulators},
+	}
+	s.http = &http.Server{
+		Handler:           s.routes(),
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       30 * time.Second,
+		WriteTimeout:      boot.JobTime + time.Minute,
+		IdleTimeout:       2 * time.Minute,
+		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelError),
+	}
+	log.Info("the sandbox is ready", "url", s.URL, "listen", listener.Addr().String(), "project", o.Config.Project)
+	go func() {
+		defer close(s.stopped)
+		if err := s.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			s.failure = err
+		}
+	}()
+	return s, nil
+}
+
+// baseURL names loopback for a server on every interface, since not every
+// client can dial the unspecified address.
+func baseURL(addr *net.TCPAddr) string {
+	if addr.IP.IsUnspecified() {
+		addr = &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: addr.Port}
+	}
+	return "http://" + addr.String()
+}
+
+// Wait serves until ctx ends or the listener fails, and then closes the sandbox.
+func (s *Server) Wait(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+	case <-s.stopped:
+	}
+	return s.Close()
+}
+
+// Close stops the sandbox, after the requests under way.
+func (s *Server) Close() error {
+	ctx, cancel := context.WithTimeout(context.Background(), drainTime)
+	defer cancel()
+	err := s.http.Shutdown(ctx)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = s.http.Close()
+	}
+	<-s.stopped
+	return errors.Join(s.failure, err)
+}

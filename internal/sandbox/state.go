@@ -1,0 +1,51 @@
+package sandbox
+
+import "github.com/coinledger/coinledger/shared/config"
+
+// state is the catalog and the switches, as GET /sandbox/state shows them.
+type state struct {
+	Project       string                `json:"project"`
+	Region        string                `json:"region"`
+	Products      map[string]product    `json:"products"`
+	Items         map[string]item       `json:"items"`
+	Stores        map[string]storeState `json:"stores"`
+	Notifications string                `json:"notifications"`
+	Held          int                   `json:"held"`
+}
+
+type product struct {
+	Kind        config.Kind `json:"kind"`
+	Paid        int64       `json:"paid"`
+	Bonus       int64       `json:"bonus"`
+	Trial       int64       `json:"trial"`
+	Entitlement string      `json:"entitlement"`
+}
+
+type item struct {
+	Price      int64 `json:"price"`
+	Repeatable bool  `json:"repeatable"`
+}
+
+type storeState struct {
+	Down bool `json:"down"`
+}
+
+func (s *shop) state() state {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	cfg := s.backend.Config
+	out := state{
+		Project: cfg.Project, Region: cfg.Region, Notifications: s.mode, Held: len(s.held),
+		Products: map[string]product{}, Items: map[string]item{}, Stores: map[string]storeState{},
+	}
+	for id, p := range cfg.Products {
+		out.Products[id] = product{p.Kind, p.Paid, p.Bonus, p.Trial, p.Entitlement}
+	}
+	for id, i := range cfg.Items {
+		out.Items[id] = item{i.Price, i.Repeatable}
+	}
+	for name := range s.stores {
+		out.Stores[name] = storeState{s.down[name]}
+	}
+	return out
+}

@@ -1,0 +1,56 @@
+package sandbox
+
+import (
+	"context"
+	"crypto/x509"
+	"encoding/pem"
+	"fmt"
+	"net/url"
+	"os"
+
+	"github.com/coinledger/coinledger/shared/callable"
+	"github.com/coinledger/coinledger/shared/db"
+)
+
+// UseEmulators points o at each of Google's emulators that the environment
+// names, and never at the real service. Call release after the sandbox closes.
+func (o *Options) UseEmulators(ctx context.Context) (release func() error, err error) {
+	if os.Getenv("FIREBASE_AUTH_EMULATOR_HOST") != "" {
+		o.Users = callable.NewFirebaseUsers(o.Config.Project)
+	}
+	if os.Getenv("FIRESTORE_EMULATOR_HOST") == "" {
+		return func() error { return nil }, nil
+	}
+	firestore, err := db.OpenFirestore(ctx, o.Config.Project, o.Config.Database)
+	if err != nil {
+		return nil, err
+	}
+	o.DB = firestore
+	return firestore.Close, nil
+}
+
+// CheckStoreURL refuses what can't be a store's base URL. An empty one is fine.
+func CheckStoreURL(name, address string) error {
+	u, err := url.Parse(address)
+	if address == "" || err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" && u.RawQuery+u.Fragment == "" {
+		return nil
+	}
+	return fmt.Errorf("%s must be a base URL such as http://127.0.0.1:8080, not %q", name, address)
+}
+
+// ReadRoot reads a certificate from a PEM file.
+func ReadRoot(path string) (*x509.Certificate, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	block, _ := pem.Decode(data)
+	if block == nil {
+		return nil, fmt.Errorf("%s is not a PEM file", path)
+	}
+	root, err := x509.ParseCertificate(block.Bytes)
+	if err != nil {
+		return nil, fmt.Errorf("%s holds no certificate: %w", path, err)
+	}
+	return root, nil
+}
