@@ -1,0 +1,79 @@
+package audit
+
+import (
+	"slices"
+	"time"
+
+	"github.com/coinledger/coinledger/shared/doc"
+)
+
+// end returns when access ends, given an expiry whose zero means never.
+func end(expiry time.Time) time.Time {
+	if expiry.IsZero() {
+		return time.Date(10_000, 1, 1, 0, 0, 0, 0, time.UTC)
+	}
+	return expiry
+}
+
+// checkEntitlement checks that something was paid for each cause.
+func checkEntitlement(v *view, path doc.Path) {
+	e := get[entitlement](v, path)
+	if e == nil {
+		return
+	}
+	if len(e.Causes) == 0 {
+		v.report("entitlement", path, "it has no cause")
+		return
+	}
+	uid, name := path.Parent().ID(), path.ID()
+	for _, c := range e.Causes {
+		if c.LicenseID == "" && !bought(v, uid, c.EntryID, name) {
+			v.report("entitlement", path, "the entry %q didn't buy it or bring it", c.EntryID)
+		} else if c.LicenseID != "" && !licensed(v, uid, c, name) {
+			v.report("entitlement", path, "the license %q doesn't give it to this wallet, or not for so long", c.LicenseID)
+		}
+	}
+	latest := slices.MaxFunc(e.Causes, func(a, b cause) int { return end(a.ExpiresAt).Compare(end(b.ExpiresAt)) })
+	if !e.ExpiresAt.Equal(latest.ExpiresAt) {
+		v.report("entitlement", path, "its expiry is not the latest of its causes'")
+	}
+}
+
+func bought(v *view, uid, entryID, item string) bool {
+	e := findEntry(v, uid, entryID)
+	return e != nil && (e.Kind == "transfer" ||
+		e.Kind == "spend" && slices.ContainsFunc(e.Lines, func(l line) bool { return l.ItemID == item }))
+}
+
+func licensed(v *view, uid string, c cause, name string) bool {
+	l := get[license](v, pathOf(licenses, c.LicenseID))
+	if l == nil || l.Owner != uid || l.Replaced {
+		return false
+	}
+	for _, p := range l.Periods {
+		if slices.Contains(p.Entitlements, name) && !end(p.Until).Before(end(c.ExpiresAt)) {
+			return true
+		}
+	}
+	return false
+}
+
+// checkLicense checks that what a license gives was credited, and has reached its owner.
+func checkLicense(v *view, path doc.Path) {
+	l := get[license](v, path)
+	if l == nil || l.Owner == "" || l.Replaced {
+		return
+	}
+	for _, p := range l.Periods {
+		for _, name := range p.Entitlements {
+			r := get[record](v, pathOf(receipts, p.ReceiptID))
+			if r == nil || r.Status != "credited" || r.Credit == nil || !slices.Contains(r.Credit.Entitlements, name) {
+				v.report("license", path, "it gives %q, and the purchase %q doesn't", name, p.ReceiptID)
+			}
+			e := get[entitlement](v, pathOf(wallets, l.Owner, entitlements, name))
+			if e == nil || !slices.ContainsFunc(e.Causes, func(c cause) bool { return c.LicenseID == path.ID() }) {
+				v.report("license", path, "its owner %q doesn't have %q from it", l.Owner, name)
+			}
+		}
+	}
+}
