@@ -112,7 +112,7 @@ choose() {
 check_request() {
   local email='^[A-Za-z0-9._%+-]+@[A-Za-z0-9.-]+$'
   case $project in
-    demo-*) die "project $project is an example, for the sandbox only; 'coinledger init' writes your own configuration" ;;
+    demo-*) die "project $project is an example, for the sandbox only; 'coinledger init --config studio.yaml' writes your own configuration" ;;
   esac
   [ "$namespace" != 6f1c2a0e-8b7d-4c3a-9e55-0d2b7a4c1f90 ] ||
     die "accountNamespace is the example's, which everyone knows; 'coinledger init' makes a fresh one"

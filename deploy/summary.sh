@@ -15,7 +15,7 @@ summarize() {
   if [ "$database" = '(default)' ]; then say "Rules were not deployed: paste the block from docs/deploy.md into your own."; fi
   $alerts_heard || say "Some alerts reach nobody: run again with --alert-email ADDRESS."
   each_function mention_leftover
-  say "Check the result with 'coinledger doctor'."
+  say "Check the result with 'coinledger doctor --config $config'."
 }
 
 mention_leftover() {
