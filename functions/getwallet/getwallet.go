@@ -75,7 +75,15 @@ func New(s *redeem.Service) http.Handler {
 }
 
 func open(ctx context.Context, s *redeem.Service, uid string) (out result, err error) {
-	account, err := boot.Decide(ctx, s.Env, uid, func(b ledger.Books) (ledger.Account, error) { return b.OpenWallet(uid), nil })
+	openWallet := func(create bool) (ledger.Account, error) {
+		return boot.Decide(ctx, s.Env, uid, func(b ledger.Books) (ledger.Account, error) { return b.OpenWallet(uid, create), nil })
+	}
+	account, err := openWallet(false)
+	if account.Missing {
+		if err = callable.RefuseDeleted(ctx, s.Users, uid); err == nil {
+			account, err = openWallet(true)
+		}
+	}
 	if err != nil {
 		return out, err
 	}

@@ -36,3 +36,13 @@ func CheckExists(ctx context.Context, users Users, uid string) error {
 	}
 	return err
 }
+
+// RefuseDeleted is for a caller who is about to get a wallet. An ID token
+// outlives its account by up to an hour, and must not bring an erased wallet
+// back. If Auth can't be asked the caller is let in: they may be paying.
+func RefuseDeleted(ctx context.Context, users Users, uid string) error {
+	if account, err := users.Find(ctx, uid); err == nil && !account.Exists {
+		return fault.New(fault.Unauthenticated, "the account was deleted")
+	}
+	return nil
+}

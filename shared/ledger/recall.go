@@ -79,11 +79,12 @@ func (b Books) rejection(c Claim, s scope) (row *Rejection, basis string) {
 type Recalled struct {
 	Outcome
 	Answered bool // if not, the store must be asked
+	NoWallet bool // the claimant has none yet
 }
 
 // Recall answers a player's claim from what is stored, and changes nothing.
 func (b Books) Recall(c Claim) Recalled {
-	out, answered := Outcome{}, true
+	out, answered, noWallet := Outcome{}, true, b.wallet(c.UID).Format == 0
 	r, l := b.receipt(c.Ref.ID), b.license(c.Ref.LicenseID)
 	// If a torn read shows a credit but not its balance, the summary gives it away.
 	b.summary(c.UID, c.Ref.ID)
@@ -93,9 +94,9 @@ func (b Books) Recall(c Claim) Recalled {
 
 	switch {
 	case r.Status == Refunded && c.Ref.ReissuedAt.After(r.Refunded.At):
-		return Recalled{}
+		return Recalled{NoWallet: noWallet}
 	case r.Status == Refunded, manyPeriods && l.latest().Ended && l.latest().Status == Refunded:
-		return Recalled{refunded(), true}
+		return Recalled{refunded(), true, noWallet}
 	case r.Status == Credited:
 		out = replay(c, r, l)
 		out.Balances, out.Finish, out.ReceiptID = b.wallet(c.UID).amounts(), true, r.ID
@@ -109,7 +110,7 @@ func (b Books) Recall(c Claim) Recalled {
 	if l.Owner != c.UID && !l.Replaced && (out.Refusal == nil || scopes[out.Refusal.Reason] != thisClaim) {
 		out.LicenseOwner = l.Owner
 	}
-	return Recalled{out, answered}
+	return Recalled{out, answered, noWallet}
 }
 
 func (b Books) recallRefusal(c Claim, l *License, manyPeriods bool) *fault.Error {

@@ -152,14 +152,18 @@ type Account struct {
 	AccountToken string
 	Tokens       []string
 	Balances     Amounts
+	Missing      bool // there is no wallet, and none was created
 }
 
 // OpenWallet gives out uid's account token. The wallet keeps it, so that
 // purchases marked with it stay uid's if the namespace changes.
-func (b Books) OpenWallet(uid string) Account {
+func (b Books) OpenWallet(uid string, create bool) Account {
 	w := b.wallet(uid)
+	if w.Format == 0 && !create {
+		return Account{Missing: true}
+	}
 	if w.MovingTo == "" {
 		w.Tokens = b.tokens(uid)
 	}
-	return Account{purchase.AccountToken(b.cfg.AccountNamespace, uid), slices.Clone(w.Tokens), w.amounts()}
+	return Account{AccountToken: purchase.AccountToken(b.cfg.AccountNamespace, uid), Tokens: slices.Clone(w.Tokens), Balances: w.amounts()}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/coinledger/coinledger/shared/boot"
+	"github.com/coinledger/coinledger/shared/callable"
 	"github.com/coinledger/coinledger/shared/fault"
 	"github.com/coinledger/coinledger/shared/ledger"
 	"github.com/coinledger/coinledger/shared/logs"
@@ -53,7 +54,10 @@ func (s *Service) present(ctx context.Context, c ledger.Claim) (none ledger.Rede
 	}
 
 	if c.InboxID == "" {
-		if err := s.lookups.Take(c.UID); err != nil {
+		if err = s.lookups.Take(c.UID); err == nil && recalled.NoWallet {
+			err = callable.RefuseDeleted(ctx, s.Users, c.UID)
+		}
+		if err != nil {
 			return none, err
 		}
 	}
