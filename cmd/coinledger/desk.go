@@ -1,0 +1,152 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/coinledger/coinledger/internal/backend"
+	"github.com/coinledger/coinledger/internal/call"
+	"github.com/coinledger/coinledger/internal/desk"
+	"github.com/coinledger/coinledger/internal/signin"
+	"github.com/coinledger/coinledger/shared/callable"
+	"github.com/coinledger/coinledger/shared/operator"
+	"github.com/coinledger/coinledger/shared/redact"
+)
+
+const maxReceiptBytes = 128 << 10
+
+// deskOperation is an operation that calls the functions.
+type deskOperation struct {
+	operation
+	email, apiKey, receiptFile string
+}
+
+func newDeskOperation(w outsideWorld) *deskOperation {
+	return &deskOperation{operation: operation{outsideWorld: w}}
+}
+
+func (o *deskOperation) signInFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&o.email, "email", "", "your operator account's `ADDRESS` (default $COINLEDGER_EMAIL)")
+	cmd.Flags().StringVar(&o.apiKey, "api-key", "", "the project's web API `KEY` (default $COINLEDGER_API_KEY)")
+}
+
+// purchaseFlags adds the ways to name a purchase. Exactly one of them, or of
+// the flags in others, must be given.
+func (o *deskOperation) purchaseFlags(cmd *cobra.Command, sub *desk.Subject, others ...string) {
+	flags := cmd.Flags()
+	flags.StringVar(&sub.OrderID, "order", "", "the order `NUMBER` in the store's email; needs --store")
+	flags.StringVar(&o.receiptFile, "receipt-file", "", "a `FILE` with the Play token or Apple JWS, or - for standard input; needs --store")
+	flags.StringVar(&sub.ReceiptID, "receipt-id", "", "the `ID` of a purchase's record")
+	flags.StringVar(&sub.Store, "store", "", "the `STORE`: google_play or app_store")
+	flags.StringVar(&sub.PackageName, "package", "", "a Play receipt's package `NAME`, if several are configured")
+	ways := append(others, "order", "receipt-file", "receipt-id")
+	cmd.MarkFlagsOneRequired(ways...)
+	cmd.MarkFlagsMutuallyExclusive(ways...)
+}
+
+func (o *deskOperation) groundsFlags(cmd *cobra.Command, g *operator.Grounds) {
+	cmd.Flags().StringVar(&g.Reason, "reason", "", "`TEXT` for the audit: why, and what you checked")
+	cmd.Flags().StringVar(&g.Ticket, "ticket", "", "the support ticket's `ID`, for the audit")
+	cmd.Flags().BoolVar(&g.DryRun, "dry-run", false, "show what would happen, and stop")
+	o.confirmFlags(cmd, "reason")
+}
+
+func (o *deskOperation) confirmFlags(cmd *cobra.Command, required ...string) {
+	cmd.Flags().BoolVar(&o.console.Yes, "yes", false, "act without asking")
+	requireFlags(cmd, required...)
+}
+
+func requireFlags(cmd *cobra.Command, names ...string) {
+	for _, name := range names {
+		cobra.CheckErr(cmd.MarkFlagRequired(name))
+	}
+}
+
+// readPurchase completes a subject, before anyone is asked for a password.
+func (o *deskOperation) readPurchase(ctx context.Context, sub *desk.Subject) error {
+	if sub.Store == "" && (sub.OrderID != "" || o.receiptFile != "") {
+		return errors.New("pass --store google_play or --store app_store")
+	}
+	if o.receiptFile == "" {
+		return nil
+	}
+	data, err := o.console.ReadFile(ctx, o.receiptFile, maxReceiptBytes)
+	if err != nil {
+		return fmt.Errorf("--receipt-file: %w", err)
+	}
+	if sub.Receipt = strings.TrimSpace(string(data)); sub.Receipt == "" {
+		return errors.New("--receipt-file: it is empty")
+	}
+	return nil
+}
+
+// open connects to the backend, with the token that identify gives for its project.
+func (o *deskOperation) open(ctx context.Context, identify func(ctx context.Context, project string) (redact.Secret, error)) (*desk.Desk, error) {
+	cfg, baseURL, err := o.backend()
+	if err != nil {
+		return nil, err
+	}
+	d := &desk.Desk{Console: &o.console, Functions: call.Client{BaseURL: baseURL, HTTP: signin.Client(o.transport)}, Where: cfg.Project}
+	if o.sandbox != "" {
+		d.Where = "the sandbox"
+	}
+	d.Token, err = identify(ctx, cfg.Project)
+	return d, err
+}
+
+// asOperator returns a Firebase ID token. A sandbox never gets a real one.
+func (o *deskOperation) asOperator(ctx context.Context, project string) (redact.Secret, error) {
+	toolkit := signin.Toolkit{HTTP: signin.Client(o.transport), Emulator: authEmulatorHost()}
+	email, apiKey := cmp.Or(o.email, os.Getenv("COINLEDGER_EMAIL")), cmp.Or(o.apiKey, os.Getenv("COINLEDGER_API_KEY"))
+	ready := strings.TrimSpace(os.Getenv("COINLEDGER_ID_TOKEN"))
+	switch {
+	case o.sandbox != "" && (email == "" || toolkit.Emulator == ""):
+		return redact.Secret(backend.IDToken(project, callable.Caller{UID: "sandbox-operator", Operator: true}, time.Now())), nil
+	case o.sandbox == "" && o.email == "" && ready != "":
+		return redact.Secret(ready), nil
+	case email == "":
+		return "", errors.New("sign in with --email, or set COINLEDGER_EMAIL or COINLEDGER_ID_TOKEN")
+	case toolkit.Emulator != "":
+		o.console.Say("Signing in to the Auth emulator at %s.", toolkit.Emulator)
+		apiKey = cmp.Or(apiKey, "any")
+	case apiKey == "":
+		return "", errors.New("pass --api-key or set COINLEDGER_API_KEY: the web API key in the Firebase console's project settings")
+	}
+	password, err := o.console.Password(ctx, "Password for "+email+":")
+	if err != nil {
+		return "", err
+	} else if password == "" {
+		return "", errors.New("no password was given; a script can set COINLEDGER_ID_TOKEN")
+	}
+	token, err := toolkit.SignIn(ctx, apiKey, email, password)
+	if err != nil {
+		return "", fmt.Errorf("signing in as %s: %w", email, err)
+	}
+	return token, nil
+}
+
+// asGoogleUser returns an identity token for IAM, which the sandbox doesn't have.
+func (o *deskOperation) asGoogleUser(ctx context.Context, _ string) (redact.Secret, error) {
+	if o.sandbox != "" {
+		return "", nil
+	}
+	if ready := strings.TrimSpace(os.Getenv("COINLEDGER_GOOGLE_TOKEN")); ready != "" {
+		return redact.Secret(ready), nil
+	}
+	return signin.GoogleIdentity(ctx)
+}
+
+// flagsOnly is cobra.NoArgs without the echo: a stray argument may be a receipt.
+func flagsOnly(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("%s takes only flags; see --help", cmd.Name())
+	}
+	return nil
+}

@@ -1,0 +1,66 @@
+package main
+
+import (
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/coinledger/coinledger/shared/config"
+)
+
+func TestInitCommand(t *testing.T) {
+	o := newOffice(t)
+	start := time.Now().Truncate(time.Second)
+	o.run("my-game\r\n europe-west1 ", "init --config a.yaml").succeeds(`./deploy.sh --config "a.yaml"`)
+	o.run("", "init --config b.yaml --project my-game --region us-east1").succeeds().hides("Region")
+	a, err := loadConfig("a.yaml")
+	o.must(err)
+	b, err := loadConfig("b.yaml")
+	o.must(err)
+	if a.Project != "my-game" || a.Region != "europe-west1" || b.Region != "us-east1" ||
+		a.AccountNamespace == b.AccountNamespace || a.CreditFrom.Before(start) || a.CreditFrom.After(time.Now()) {
+		t.Errorf("wrote %+v and %+v", a, b)
+	}
+
+	text, err := os.ReadFile("a.yaml")
+	o.must(err)
+	filled, err := config.Parse(regexp.MustCompile(`(?m)^#(\w|  )`).ReplaceAll(text, []byte("$1")))
+	if err != nil || filled.GooglePlay == nil || filled.AppStore == nil {
+		t.Errorf("with the stores uncommented: %+v, %v", filled, err)
+	}
+}
+
+func TestInitCommandWritesNothingFromBadAnswers(t *testing.T) {
+	o := newOffice(t)
+	o.run("my-game\n", "init --config new.yaml").fails("--region")
+	o.run("My Game\nus-east1\n", "init --config new.yaml").fails("lower-case")
+	o.run("", "init --config new.yaml --region us-east1 --project", "my-game\ndatabase: other").fails("project")
+	if _, err := os.Stat("new.yaml"); err == nil {
+		t.Error("a file was written")
+	}
+}
+
+// latecomer creates a file while init waits for an answer.
+type latecomer struct {
+	*office
+	*strings.Reader
+}
+
+func (l latecomer) Read(p []byte) (int, error) {
+	l.write("late.yaml", "mine")
+	return l.Reader.Read(p)
+}
+
+func TestInitCommandNeverOverwrites(t *testing.T) {
+	o := newOffice(t)
+	o.write("coinledger.yaml", "mine")
+	o.run("", "init").fails("coinledger init --config studio.yaml").hides("project id")
+	o.runWith(t.Context(), latecomer{o, strings.NewReader("my-game\nus-east1\n")}, []string{"init", "--config", "late.yaml"}).fails("never overwrites")
+	for _, name := range []string{"coinledger.yaml", "late.yaml"} {
+		if text, _ := os.ReadFile(name); string(text) != "mine" {
+			t.Errorf("%s holds %q", name, text)
+		}
+	}
+}

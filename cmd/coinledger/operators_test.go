@@ -1,0 +1,89 @@
+package main
+
+import (
+	"encoding/json"
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+// accountsAPI is Identity Toolkit's administration of users, by uid.
+type accountsAPI struct {
+	users         map[string]map[string]any
+	bearer        string
+	refusesRevoke bool
+}
+
+func (a *accountsAPI) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	var body map[string]any
+	_ = json.NewDecoder(r.Body).Decode(&body)
+	_, method, _ := strings.Cut(r.URL.Path, "/v1/projects/"+officeProject+"/accounts:")
+	switch {
+	case r.Header.Get("Authorization") != "Bearer "+a.bearer || r.Header.Get("X-Goog-User-Project") != officeProject,
+		a.refusesRevoke && body["validSince"] != nil:
+		w.WriteHeader(http.StatusForbidden)
+	case method == "update":
+		maps.Copy(a.users[body["localId"].(string)], body)
+	case method == "lookup":
+		var found []any
+		emails, _ := body["email"].([]any)
+		for uid, user := range a.users {
+			if user["localId"] = uid; body["localId"].([]any)[0] == uid || slices.Contains(emails, user["email"]) {
+				found = append(found, user)
+			}
+		}
+		_ = json.NewEncoder(w).Encode(map[string]any{"users": found})
+	}
+}
+
+func TestOperatorsCommand(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		o := newOffice(t)
+		const others = `"player":9007199254740993,"roles":["a"]}`
+		pat := map[string]any{"email": "pat@studio.invalid", "emailVerified": true, "customAttributes": "{" + others}
+		api := &accountsAPI{bearer: "the-user", users: map[string]map[string]any{
+			"pat": pat, "guest": {}, "custom": {"customAuth": true}, "off": {"email": "off@studio.invalid", "disabled": true},
+			"squatter": {"email": "help@studio.invalid"}, "twin1": {"email": "twin@studio.invalid"}, "twin2": {"email": "twin@studio.invalid"},
+		}}
+		o.hosts["identitytoolkit.googleapis.com"] = api
+
+		for who, want := range map[string]string{
+			"guest": "anonymous", "off": "disabled", "help@studio.invalid": "not verified", "twin@studio.invalid": "several", "nobody": "no account",
+		} {
+			o.run("", "operators add "+who).fails(want)
+		}
+		for uid, user := range api.users {
+			if uid != "pat" && user["customAttributes"] != nil {
+				t.Errorf("%s was changed", uid)
+			}
+		}
+
+		o.run("", "operators add custom --json").succeeds(`"operator": true`)
+		o.run("", "operators add pat@studio.invalid").succeeds("pat (pat@studio.invalid) is an operator in sleuth-prod")
+		if pat["customAttributes"] != `{"coinOperator":true,`+others || pat["validSince"] != nil {
+			t.Errorf("after add: %v", pat)
+		}
+
+		api.refusesRevoke = true
+		o.run("", "operators remove pat").fails("run this again")
+		api.refusesRevoke = false
+		lastIssue := time.Now().Unix()
+		o.run("", "operators remove pat").succeeds("revoked")
+		if pat["customAttributes"] != "{"+others || pat["validSince"] != strconv.FormatInt(lastIssue+1, 10) {
+			t.Errorf("after remove: %v", pat)
+		}
+
+		t.Setenv("FIREBASE_AUTH_EMULATOR_HOST", "localhost:9099")
+		o.hosts, api.bearer = map[string]http.Handler{"localhost:9099": api}, "owner"
+		o.run("", "operators remove custom").fails("unset it")
+		o.run("", "operators remove custom --sandbox http://localhost:5055").succeeds("in the Auth emulator")
+		if claims := api.users["custom"]["customAttributes"]; claims != "{}" {
+			t.Errorf("the claims are %v", claims)
+		}
+	})
+}

@@ -1,0 +1,182 @@
+// Package doctor checks a backend from outside, changes nothing, and names the
+// mend for whatever is wrong.
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/oauth2"
+
+	"github.com/coinledger/coinledger"
+	"github.com/coinledger/coinledger/internal/backend"
+	"github.com/coinledger/coinledger/internal/call"
+	"github.com/coinledger/coinledger/internal/console"
+	"github.com/coinledger/coinledger/internal/signin"
+	"github.com/coinledger/coinledger/shared/config"
+	"github.com/coinledger/coinledger/shared/fault"
+	"github.com/coinledger/coinledger/shared/purchase"
+)
+
+const checkTimeout = time.Minute
+
+// Patient is what to examine, and how to reach it.
+type Patient struct {
+	Config      *config.Config
+	ConfigError error  // why there is no Config
+	BaseURL     string // of the functions
+	Sandbox     bool
+
+	Transport   http.RoundTripper
+	Credentials oauth2.TokenSource // the user's own, for Google Cloud
+	Getenv      func(string) string
+}
+
+// The statuses of a Check.
+const (
+	OK      = "ok"
+	Failed  = "failed"
+	Skipped = "skipped"
+)
+
+// Check is one finding. A failure's Detail has a line per problem, with its mend.
+type Check struct {
+	Name   string `json:"name"`
+	Status string `json:"status"`
+	Detail string `json:"detail"`
+}
+
+// Report is every check, in order.
+type Report struct {
+	OK     bool    `json:"ok"`
+	Checks []Check `json:"checks"`
+}
+
+// Table lays the report out for a person.
+func (r Report) Table() (t console.Table) {
+	for _, c := range r.Checks {
+		for line := range strings.SplitSeq(c.Detail, "\n") {
+			t.Add(c.Status, c.Name, line)
+		}
+	}
+	return t
+}
+
+// skip is why a check doesn't apply.
+type skip string
+
+func (s skip) Error() string { return string(s) }
+
+const unconfigured skip = "not in the configuration"
+
+// Examine runs every check, whatever became of those before it.
+func Examine(ctx context.Context, p Patient) Report {
+	e := &exam{Patient: p}
+	report := Report{OK: true}
+	for i, step := range []struct {
+		name string
+		run  func(context.Context) (string, error)
+	}{
+		{"configuration", e.configuration}, {"functions", e.functions}, {"log key", e.logKey},
+		{"Apple key", e.appleKey}, {"Google Play", e.play}, {"App Store", e.appStore},
+	} {
+		check := Check{step.name, Skipped, "needs the configuration"}
+		if i == 0 || p.Config != nil {
+			ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+			detail, err := step.run(ctx)
+			cancel()
+			check.Status, check.Detail = judge(detail, err)
+		}
+		report.OK = report.OK && check.Status != Failed
+		report.Checks = append(report.Checks, check)
+	}
+	return report
+}
+
+func judge(detail string, err error) (status, _ string) {
+	if why, ok := errors.AsType[skip](err); ok {
+		return Skipped, string(why)
+	} else if refusal, ok := errors.AsType[*fault.Error](err); ok {
+		return Failed, refusal.Message
+	} else if err != nil {
+		return Failed, err.Error()
+	}
+	return OK, detail
+}
+
+// checker is either store's client.
+type checker interface{ Check(context.Context) error }
+
+type exam struct {
+	Patient
+	apple checker // once its key has passed
+}
+
+func (e *exam) configuration(context.Context) (string, error) {
+	cfg := e.Config
+	if cfg == nil {
+		return "", e.ConfigError
+	}
+	example, err := config.Parse(coinledger.ExampleConfig)
+	if err != nil {
+		return "", err
+	}
+	var problems []error
+	problem := func(found bool, text string) {
+		if found {
+			problems = append(problems, errors.New(text))
+		}
+	}
+	problem(cfg.GooglePlay == nil && cfg.AppStore == nil, "no store is configured: add googlePlay or appStore")
+	problem(len(cfg.Products) == 0, "every purchase would be held: list what the stores sell under products")
+	problem(cfg.CreditFrom.After(time.Now()), "purchases made now earn no coins: set creditFrom to a time that has passed")
+	if !e.Sandbox {
+		problem(cfg.AccountNamespace == example.AccountNamespace, "accountNamespace is the example's, which everyone knows: put a random UUID there")
+		problem(cfg.GooglePlay != nil && slices.ContainsFunc(cfg.GooglePlay.PackageNames, func(name string) bool { return strings.HasPrefix(name, "com.example.") }),
+			"googlePlay.packageNames has an example: list your own apps")
+		problem(cfg.AppStore != nil && (cfg.AppStore.IssuerID == example.AppStore.IssuerID || cfg.AppStore.KeyID == example.AppStore.KeyID),
+			"appStore has the example's issuerId or keyId: copy yours from App Store Connect")
+		problem(cfg.AppStore != nil && cfg.TestPurchases.PerProduct == 0, "App Review's purchases would earn no coins: raise testPurchases.perProduct")
+	}
+	detail := fmt.Sprintf("%s in %s; products: %d, items: %d", cfg.Project, cfg.Region, len(cfg.Products), len(cfg.Items))
+	if cfg.TestPurchases.Only {
+		detail += "; real purchases are refused (testPurchases.only)"
+	}
+	return detail, errors.Join(problems...)
+}
+
+// functions calls without signing in: only a function that started, and that
+// IAM lets apps reach, refuses that in its own words.
+func (e *exam) functions(ctx context.Context) (string, error) {
+	client := call.Client{BaseURL: e.BaseURL, HTTP: signin.Client(e.Transport)}
+	mend := "check the project and the region, and run deploy.sh"
+	if e.Sandbox {
+		mend = "start 'coinledger sandbox', and give its address"
+	}
+	var problems []error
+	for _, name := range []string{"getWallet", "verifyReceipt", "spendCoins"} {
+		if answer := call.Reason(client.Call(ctx, name, "", nil, nil)); answer != string(fault.Unauthenticated) {
+			problems = append(problems, fmt.Errorf("%s: %s: %s", name, answer, mend))
+		}
+	}
+	return "getWallet, verifyReceipt and spendCoins answer at " + e.BaseURL, errors.Join(problems...)
+}
+
+// simulator checks a sandbox's store with the clients that a sandbox uses.
+func (e *exam) simulator(ctx context.Context, store purchase.Store) (string, error) {
+	in, err := backend.New(backend.Options{Config: e.Config, Outside: backend.Outside{
+		PlayURL:         e.BaseURL + backend.PlayPath,
+		AppleURL:        e.BaseURL + backend.ApplePath,
+		AppleSandboxURL: e.BaseURL + backend.AppleSandboxPath,
+		Transport:       func(http.RoundTripper) http.RoundTripper { return signin.Client(e.Transport).Transport },
+	}})
+	if err != nil {
+		return "", err
+	}
+	return "the sandbox's simulator answers", in.Stores[store].(checker).Check(ctx)
+}
