@@ -24,6 +24,9 @@ type request struct {
 	Quantity       *callable.Int `json:"quantity"`
 	Items          []line        `json:"items"`
 	ExpectedTotal  *callable.Int `json:"expectedTotal"`
+	// UID is whose order this is. An SDK fetches its ID token inside the call,
+	// by when another account may have signed in.
+	UID string `json:"uid"`
 }
 
 func (r request) lines() ([]ledger.EntryLine, error) {
@@ -45,6 +48,9 @@ func (r request) lines() ([]ledger.EntryLine, error) {
 // New returns the handler.
 func New(env *boot.Env) http.Handler {
 	return callable.Handle(env.Gate, "spendCoins", callable.Player, func(ctx context.Context, caller callable.Caller, r request) (spent ledger.Spent, err error) {
+		if r.UID != "" && r.UID != caller.UID {
+			return spent, fault.New(fault.Unauthenticated, "uid names another account than the one signed in")
+		}
 		lines, err := r.lines()
 		if err != nil {
 			return spent, err
