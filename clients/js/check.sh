@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# Lints, type-checks and tests the TypeScript client. Needs Go and Node.js 20 or later.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")"
+
+if ! command -v npm >/dev/null; then
+  node="${XDG_CACHE_HOME:-$HOME/.cache}/coinledger/nodejs"
+  [[ -x $node/bin/npm ]] || micromamba create -q -y -p "$node" -c conda-forge nodejs
+  PATH=$node/bin:$PATH
+fi
+if [[ ! node_modules/.package-lock.json -nt package-lock.json ]]; then
+  npm ci --ignore-scripts --no-audit --no-fund
+fi
+PATH=$PWD/node_modules/.bin:$PATH
+
+biome ci --error-on-warnings
+rm -rf dist build
+tsc
+tsc -p test
+
+# One file at a time: they share the sandbox's counts.
+status=0
+../with-sandbox.sh node --test --test-concurrency=1 --test-timeout=120000 \
+  --test-reporter=spec --test-reporter-destination=stdout \
+  --test-reporter=tap --test-reporter-destination=build/results.tap \
+  build/*.test.js || status=$?
+awk '/^# pass/ { passed = $3 } /^# (fail|cancelled)/ { failed += $3 }
+  END { print passed + 0 " passed, " failed + 0 " failed" }' build/results.tap
+exit "$status"

@@ -1,0 +1,129 @@
+import { Purchases } from "./purchases.js";
+import { Session } from "./session.js";
+import { Spends } from "./spends.js";
+import type {
+  CoinClientOptions,
+  Include,
+  Items,
+  Purchase,
+  PurchaseUpdate,
+  SpendUpdate,
+  Wallet,
+} from "./types.js";
+import { CoinError, readWallet } from "./wire.js";
+
+/** The app's side of coinledger. Make one at launch, and keep it. */
+export class CoinClient<Handle> {
+  private readonly purchases: Purchases<Handle>;
+  private readonly spends: Spends;
+  private session: Session | undefined;
+  private disposed = false;
+
+  constructor(private readonly options: CoinClientOptions<Handle>) {
+    const show = (update: PurchaseUpdate): void => this.notify(options.onPurchase, update);
+    this.purchases = new Purchases(options, show, this.report);
+    this.spends = new Spends(options.storage, (update) => options.onSpend?.(update), this.report);
+  }
+
+  /**
+   * Call at launch and whenever the user changes. It loads the wallet and takes
+   * up every open purchase and spend, and returns after one try of each.
+   */
+  async resume(): Promise<void> {
+    const session = this.currentSession();
+    if (!session) return;
+    await Promise.all([
+      session.retrier.run("wallet", async () => {
+        const wallet = await this.loadWallet(session, this.options.include ?? []);
+        if (!(wallet instanceof CoinError)) this.notify(this.options.onWallet, wallet);
+        else if (wallet.terminal) this.report(wallet);
+        else return session.again(null, wallet.retryAfterMs);
+        return { value: null };
+      }),
+      this.purchases.resume(session),
+      this.spends.resume(session).catch(this.report),
+    ]);
+  }
+
+  /**
+   * Hands over a purchase from the store, pending ones too, signed in or not.
+   * It returns after one try; `onPurchase` hears of that one and the later ones.
+   */
+  deliver(purchase: Purchase, handle: Handle): Promise<PurchaseUpdate> {
+    return this.purchases.deliver(this.currentSession(), purchase, handle);
+  }
+
+  /**
+   * Buys items with coins, and returns after one try; `onSpend` hears of that
+   * one and the later ones. While a spend of the same items is open, this is
+   * that spend again. If it throws, nothing was sent.
+   */
+  async spend(items: Items, options: { expectedTotal?: number } = {}): Promise<SpendUpdate> {
+    return this.spends.spend(this.signedIn(), items, options.expectedTotal);
+  }
+
+  /** Asks the server once, and throws a CoinError if that fails. */
+  async getWallet(include: readonly Include[] = []): Promise<Wallet> {
+    const wallet = await this.loadWallet(this.signedIn(), include);
+    if (wallet instanceof CoinError) throw wallet;
+    return wallet;
+  }
+
+  /** The current user's token, to pass to the store. If it throws, don't start the purchase. */
+  async accountToken(): Promise<string> {
+    return this.signedIn().accountToken ?? (await this.getWallet()).accountToken;
+  }
+
+  /** Lets answered purchases be sent once more. It is for a Restore button. */
+  forgetAnswers(): Promise<void> {
+    return this.purchases.forgetAnswers();
+  }
+
+  /** Stops every retry and callback. Open work stays saved for the next client. */
+  dispose(): void {
+    this.disposed = true;
+    this.currentSession();
+  }
+
+  private currentSession(): Session | undefined {
+    const { call, currentUser, backoff = { firstMs: 1000, maxMs: 300_000 } } = this.options;
+    const uid = this.disposed ? null : currentUser();
+    if (uid !== this.session?.uid) {
+      this.session?.close();
+      this.session = uid ? new Session(uid, call, currentUser, this.report, backoff) : undefined;
+    }
+    return this.session;
+  }
+
+  private signedIn(): Session {
+    const session = this.currentSession();
+    if (!session) throw new CoinError("signed_out");
+    return session;
+  }
+
+  private async loadWallet(
+    session: Session,
+    include: readonly Include[],
+  ): Promise<Wallet | CoinError> {
+    const wallet = await session.ask("getWallet", { include }, readWallet);
+    if (!(wallet instanceof CoinError)) session.accountToken = wallet.accountToken;
+    return wallet;
+  }
+
+  // A fault in the app's screen must not leave a purchase unfinished.
+  private notify<T>(listener: ((value: T) => void) | undefined, value: T): void {
+    try {
+      if (!this.disposed) listener?.(value);
+    } catch (error) {
+      this.report(error);
+    }
+  }
+
+  private readonly report = (error: unknown): void => {
+    try {
+      if (!this.disposed) this.options.onError?.(error);
+    } catch {
+      // There is nowhere left to report to.
+    }
+  };
+}

@@ -1,0 +1,3 @@
+export { CoinClient } from "./client.js";
+export type * from "./types.js";
+export { CoinError } from "./wire.js";

@@ -1,0 +1,173 @@
+import type { Step } from "./retry.js";
+import type { Session } from "./session.js";
+import { Shelf } from "./shelf.js";
+import type { CoinClientOptions, Purchase, PurchaseState, PurchaseUpdate } from "./types.js";
+import { CoinError, readCredit } from "./wire.js";
+
+/** A receipt with no final answer yet. If the plugin consumed it, this is the only copy. */
+interface SavedReceipt {
+  readonly id: string;
+  readonly purchase: Purchase;
+}
+
+/** The final answer that one user got for one purchase. */
+interface Answer {
+  readonly id: string;
+  readonly state: PurchaseState;
+  readonly reason?: string | undefined;
+  readonly finish: boolean;
+}
+
+const maxReceipts = 100;
+// Forgetting an answer costs one more call.
+const maxAnswers = 500;
+
+// Nobody is owed anything after these. After any other refusal, someone may be.
+const declines = ["cancelled", "refunded", "test_limit_reached", "already_claimed"];
+
+/**
+ * Names a purchase without keeping its receipt (64-bit FNV-1a). Apple signs a
+ * transaction anew for each delivery, so its id stands in for a JWS. The refusal
+ * of a StoreKit 1 receipt, which has no dots, must not block the JWS that an
+ * updated app will send.
+ */
+function fingerprint({ store, productId, receipt, transactionId, packageName }: Purchase): string {
+  const byId = store === "app_store" && transactionId;
+  const text = JSON.stringify([
+    store,
+    packageName ?? "",
+    productId,
+    byId ? transactionId : receipt,
+    receipt.includes("."),
+  ]);
+  let hash = 0xcbf29ce484222325n;
+  for (let i = 0; i < text.length; i++) {
+    hash = BigInt.asUintN(64, (hash ^ BigInt(text.charCodeAt(i))) * 0x100000001b3n);
+  }
+  return hash.toString(16);
+}
+
+/** Takes purchases from the store to the server, and finishes them when it says so. */
+export class Purchases<Handle> {
+  private readonly receipts: Shelf<SavedReceipt>;
+  private readonly answers: Shelf<Answer>;
+  /** What the store has delivered in this launch and is still unfinished. */
+  private readonly unfinished = new Map<string, { purchase: Purchase; handle: Handle }>();
+
+  constructor(
+    private readonly options: Pick<CoinClientOptions<Handle>, "storage" | "finish">,
+    private readonly show: (update: PurchaseUpdate) => void,
+    private readonly report: (error: unknown) => void,
+  ) {
+    this.receipts = new Shelf(options.storage, "coinledger.receipts", report);
+    this.answers = new Shelf(options.storage, "coinledger.answers", report);
+  }
+
+  async deliver(
+    session: Session | undefined,
+    purchase: Purchase,
+    handle: Handle,
+  ): Promise<PurchaseUpdate> {
+    // Ask to Buy has no receipt until it is approved.
+    if (!purchase.receipt) return this.pending(purchase, "no_receipt");
+    const id = fingerprint(purchase);
+    this.unfinished.set(id, { purchase, handle });
+    if (session) return this.settle(session, id, purchase);
+    await this.save(id, purchase);
+    return this.pending(purchase, "signed_out");
+  }
+
+  async resume(session: Session): Promise<void> {
+    const saved = await this.tolerate(this.receipts.all());
+    const open = new Map(saved.map(({ id, purchase }) => [id, purchase]));
+    for (const [id, { purchase }] of this.unfinished) open.set(id, purchase);
+    await Promise.all(Array.from(open, ([id, purchase]) => this.settle(session, id, purchase)));
+  }
+
+  async forgetAnswers(): Promise<void> {
+    await this.answers.remove(() => true);
+  }
+
+  private settle(session: Session, id: string, purchase: Purchase): Promise<PurchaseUpdate> {
+    let outcome: { update: PurchaseUpdate; finish: boolean } | undefined;
+    return session.retrier.run(`purchase ${id}`, async () => {
+      if (!outcome) {
+        const answer = await this.answer(session, id, purchase);
+        if (answer instanceof CoinError) {
+          return session.again(this.pending(purchase, answer.reason), answer.retryAfterMs);
+        }
+        outcome = answer;
+        if (session.live) this.show(outcome.update);
+        await this.tolerate(this.receipts.remove((saved) => saved.id === id));
+      }
+      return outcome.finish ? this.finish(session, id, outcome.update) : { value: outcome.update };
+    });
+  }
+
+  /** Returns the final answer, from memory or the server, or why there is none yet. */
+  private async answer(
+    session: Session,
+    id: string,
+    purchase: Purchase,
+  ): Promise<{ update: PurchaseUpdate; finish: boolean } | CoinError> {
+    const { store, productId, receipt, packageName } = purchase;
+    const answerId = `${id} ${session.uid}`;
+    const known = (await this.tolerate(this.answers.all())).find((a) => a.id === answerId);
+    if (known) {
+      const { state, reason, finish } = known;
+      return { update: { productId, state, reason, repeated: true }, finish };
+    }
+
+    await this.save(id, purchase);
+    const data = { store, productId, receipt, ...(packageName ? { packageName } : {}) };
+    const result = await session.ask("verifyReceipt", data, readCredit);
+    let update: PurchaseUpdate;
+    let finish = true;
+    if (result instanceof CoinError) {
+      if (!result.terminal) return result;
+      finish = result.finish;
+      const state = declines.includes(result.reason) ? "declined" : "needsSupport";
+      update = { productId, state, reason: result.reason, repeated: false };
+    } else {
+      update = { productId, state: "credited", repeated: false, ...result };
+    }
+    const answer = { id: answerId, state: update.state, reason: update.reason, finish };
+    await this.tolerate(this.answers.put(answer, maxAnswers));
+    return { update, finish };
+  }
+
+  // A receipt saved by an earlier launch has no handle. If the store still holds
+  // that purchase it delivers it again, and the remembered answer finishes it.
+  private async finish<T>(session: Session, id: string, value: T): Promise<Step<T>> {
+    const delivery = this.unfinished.get(id);
+    if (!delivery || !session.live) return { value };
+    try {
+      await this.options.finish(delivery.handle);
+      this.unfinished.delete(id);
+      return { value };
+    } catch (error) {
+      this.report(error);
+      return session.again(value);
+    }
+  }
+
+  private pending({ productId }: Purchase, reason: string): PurchaseUpdate {
+    const update: PurchaseUpdate = { productId, state: "pending", reason, repeated: false };
+    this.show(update);
+    return update;
+  }
+
+  private async save(id: string, purchase: Purchase): Promise<void> {
+    const { store, productId, receipt, packageName } = purchase;
+    const saved = { id, purchase: { store, productId, receipt, packageName } };
+    await this.tolerate(this.receipts.put(saved, maxReceipts));
+  }
+
+  // A full disk must not keep a payment from the server.
+  private tolerate<T>(records: Promise<T[]>): Promise<T[]> {
+    return records.catch((error: unknown) => {
+      this.report(error);
+      return [];
+    });
+  }
+}
