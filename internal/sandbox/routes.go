@@ -29,6 +29,8 @@ func (s *Server) routes() http.Handler {
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
 		reply(w, map[string]bool{"ready": true}, nil)
 	})
+	mux.HandleFunc("GET /{$}", servePage)
+	mux.HandleFunc("GET /page/{file}", servePage)
 	mux.Handle("/stores/", s.Backend.Simulators)
 	mux.HandleFunc("GET /stores/apple-root.pem", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/x-pem-file")
@@ -48,6 +50,10 @@ func (s *Server) routes() http.Handler {
 	mux.Handle("GET /sandbox/state", view(func(url.Values) any { return s.state() }))
 	mux.Handle("GET /sandbox/purchases", view(func(q url.Values) any { return s.list(q.Get("device"), false) }))
 	mux.Handle("GET /sandbox/queue", view(func(q url.Values) any { return s.list(q.Get("device"), true) }))
+	mux.HandleFunc("GET /sandbox/wallet", func(w http.ResponseWriter, r *http.Request) {
+		wallet, err := s.Wallet(r.Context(), r.URL.Query().Get("uid"))
+		reply(w, wallet, err)
+	})
 
 	functions := s.crowd.watch(s.Backend)
 	origins := http.NewCrossOriginProtection()

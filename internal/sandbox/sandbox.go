@@ -28,6 +28,8 @@ type Options struct {
 	backend.Options
 	Listen   string        // default: a free port on loopback
 	RPCDelay time.Duration // added to every database call
+
+	enroll enroller // nil where every uid exists
 }
 
 // Server is a running sandbox.
@@ -36,6 +38,7 @@ type Server struct {
 	Backend *backend.Instance
 
 	http    *http.Server
+	enroll  enroller
 	stopped chan struct{}
 	failure error // why serving stopped; set before stopped is closed
 
@@ -72,6 +75,7 @@ func Start(o Options) (*Server, error) {
 	s := &Server{
 		URL:     baseURL(listener.Addr().(*net.TCPAddr)),
 		Backend: instance,
+		enroll:  o.enroll,
 		stopped: make(chan struct{}),
 		shop:    newShop(instance, o.Outside),
 		gauges:  &gauges{database: database, crowd: crowd, stores: instance.Simulators},

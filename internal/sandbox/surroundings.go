@@ -17,6 +17,9 @@ import (
 func (o *Options) UseEmulators(ctx context.Context) (release func() error, err error) {
 	if os.Getenv("FIREBASE_AUTH_EMULATOR_HOST") != "" {
 		o.Users = callable.NewFirebaseUsers(o.Config.Project)
+		if o.enroll, err = emulatorEnroller(ctx, o.Config.Project, o.Users); err != nil {
+			return nil, err
+		}
 	}
 	if os.Getenv("FIRESTORE_EMULATOR_HOST") == "" {
 		return func() error { return nil }, nil

@@ -2,6 +2,13 @@ package sandbox
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"time"
+
+	firebase "firebase.google.com/go/v4"
+	"firebase.google.com/go/v4/auth"
 
 	"github.com/coinledger/coinledger/internal/backend"
 	"github.com/coinledger/coinledger/shared/callable"
@@ -14,11 +21,16 @@ type tokenRequest struct {
 	Operator bool   `json:"operator"`
 }
 
-func (s *Server) token(_ context.Context, r tokenRequest) (map[string]string, error) {
+func (s *Server) token(ctx context.Context, r tokenRequest) (map[string]string, error) {
 	if err := checkUID(r.UID); err != nil {
 		return nil, err
 	}
 	caller := callable.Caller{UID: r.UID, Anonymous: r.Guest, Operator: r.Operator}
+	if s.enroll != nil {
+		if err := s.enroll(ctx, caller); err != nil {
+			return nil, refuse(http.StatusBadGateway, "the Auth emulator did not create the account: %v", err)
+		}
+	}
 	return map[string]string{"idToken": backend.IDToken(s.Backend.Config.Project, caller, s.Backend.Now())}, nil
 }
 
@@ -27,4 +39,36 @@ func checkUID(uid string) error {
 		return invalid("%s", fault.From(err).Message)
 	}
 	return nil
+}
+
+// enroller makes sure that an account exists.
+type enroller func(context.Context, callable.Caller) error
+
+// emulatorEnroller creates accounts in the Auth emulator, where a token counts
+// only if its account exists. FIREBASE_AUTH_EMULATOR_HOST must be set.
+func emulatorEnroller(ctx context.Context, project string, users callable.Users) (enroller, error) {
+	app, err := firebase.NewApp(ctx, &firebase.Config{ProjectID: project})
+	if err != nil {
+		return nil, err
+	}
+	client, err := app.Auth(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context, caller callable.Caller) error {
+		ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+		defer cancel()
+		if account, err := users.Find(ctx, caller.UID); err != nil || account.Exists {
+			return err
+		}
+		user := (&auth.UserToCreate{}).UID(caller.UID)
+		if !caller.Anonymous { // an account with no way to sign in is a guest's
+			user.Email(fmt.Sprintf("%.8x@example.com", sha256.Sum256([]byte(caller.UID))))
+		}
+		_, err := client.CreateUser(ctx, user)
+		if auth.IsUIDAlreadyExists(err) || auth.IsEmailAlreadyExists(err) { // a simultaneous request won
+			return nil
+		}
+		return err
+	}, nil
 }
