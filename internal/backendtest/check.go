@@ -1,13 +1,13 @@
 package backendtest
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 
-	"github.com/coinledger/coinledger/shared/doc"
+	"github.com/coinledger/coinledger/internal/audit"
 )
 
 // transcript is text that several goroutines write.
@@ -56,47 +56,25 @@ func (w *World) Secret(s string) {
 }
 
 func (w *World) check() {
-	stored := w.Dump()
 	if !w.SkipBooks {
-		w.checkBooks(stored)
+		// The test's own context has ended by now.
+		if err := audit.Check(context.Background(), w.Raw); err != nil {
+			w.T.Error(err)
+		}
 	}
-	w.checkSecrets(stored)
+	w.checkSecrets()
 	if w.T.Failed() {
 		lines := strings.SplitAfter(w.logs.String(), "\n")
 		w.T.Logf("the last log lines:\n%s", strings.Join(lines[max(len(lines)-6, 0):], ""))
 	}
 }
 
-func (w *World) checkBooks(stored map[doc.Path]map[string]any) {
-	ledgers := map[doc.Path][]Fields{}
-	for path, fields := range stored {
-		if wallet := path.Parent(); strings.HasPrefix(string(path), string(wallet)+"/ledger/") {
-			ledgers[wallet] = append(ledgers[wallet], fields)
-		} else if string(path) == "coinWallets/"+path.ID() {
-			ledgers[path] = slices.Clip(ledgers[path])
-		}
-	}
-	for path, entries := range ledgers {
-		slices.SortFunc(entries, bySeq)
-		var paid, free int64
-		for i, e := range entries {
-			if e.Int("seq") != int64(i+1) {
-				w.T.Errorf("%s: entry %d has seq %d", path, i+1, e.Int("seq"))
-			}
-			paid, free = paid+e.Int("paid"), free+e.Int("free")
-		}
-		if coins := Fields(stored[path]).Map("balances.coins"); coins.Int("paid") != paid || coins.Int("free") != free {
-			w.T.Errorf("%s has %v, and its entries add up to %d paid and %d free", path, coins, paid, free)
-		}
-	}
-}
-
-func (w *World) checkSecrets(stored map[doc.Path]map[string]any) {
+func (w *World) checkSecrets() {
 	for _, p := range w.Play.List() {
 		w.Secret(p.Receipt)
 	}
 	var readable strings.Builder
-	for path, fields := range stored {
+	for path, fields := range w.Dump() {
 		if strings.HasPrefix(string(path), "coinWallets/") {
 			fmt.Fprintln(&readable, path, fields)
 		}
