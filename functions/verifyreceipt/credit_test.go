@@ -1,0 +1,279 @@
+package verifyreceipt_test
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/coinledger/coinledger/internal/applesim"
+	bt "github.com/coinledger/coinledger/internal/backendtest"
+	"github.com/coinledger/coinledger/internal/playsim"
+	"github.com/coinledger/coinledger/shared/db"
+	"github.com/coinledger/coinledger/shared/doc"
+	"github.com/coinledger/coinledger/shared/purchase"
+)
+
+func TestPurchaseIsCreditedOnceAndRecorded(t *testing.T) {
+	eachStore(t, func(t *testing.T, w *bt.World, a, b bt.User, store string) {
+		r := a.Buy(store, "coins_500")
+		first := fresh(w, a, r).WantCredit(550, false)
+		want(t, "finish", first.Finish, true)
+		want(t, "balances", first.Result.Int("balances.coins"), 550)
+		a.WantBalance(500, 50)
+
+		id := first.Result.Text("receiptId")
+		entry := w.Only(a.Path("ledger"))
+		for field, value := range (bt.Fields{
+			"seq": int64(1), "kind": "purchase", "currency": "coins", "paid": int64(500), "free": int64(50),
+			"at": w.Now(), "source": "sale", "receiptId": id, "store": store,
+		}) {
+			want(t, "the entry's "+field, entry[field], value)
+		}
+		want(t, "lines", entry.List("lines"), []bt.Fields{{"productId": "coins_500", "quantity": int64(1)}})
+		want(t, "the player's copy", w.Doc(a.Path("purchases/"+id)), bt.Fields{"productId": "coins_500", "status": "credited", "store": store})
+		want(t, "format", w.Doc("coinWallets/alice").Int("format"), 1)
+
+		record := w.Doc("coinReceipts/" + id)
+		want(t, "status", record.Text("status"), "credited")
+		want(t, "purchasedAt", record.Time("purchasedAt"), w.Now())
+		want(t, "has a country", record.Text("country") != "", true)
+		want(t, "expireAt", record["expireAt"], nil)
+		if store == bt.Play {
+			want(t, "orderId", record.Text("orderId"), r.OrderID)
+			want(t, "consumed", onPlay(w, r).Consumed, true)
+		} else {
+			want(t, "price", record.Int("price.micros"), 990_000)
+		}
+		want(t, "the receipt is still stored", strings.Contains(fmt.Sprint(w.Dump()), r.Receipt), false)
+
+		// A replay repeats the credit and gives today's balance, for ever.
+		a.Spend("k", "theme_noir").OK()
+		w.Advance(400 * bt.Day)
+		w.Configure("products: {coins_500: {paid: 1}}")
+		again := remembered(w, a, r).WantCredit(550, true)
+		want(t, "the replay", again.Result, first.Result.With("replayed", true).With("balances", map[string]any{"coins": 450.0}))
+		refusal := remembered(w, b, r).Want("already_claimed")
+		want(t, "the owner is named", strings.Contains(fmt.Sprint(refusal.Message, refusal.Details), a.UID), false)
+		a.WantBalance(450, 0)
+		b.WantBalance(0, 0)
+	})
+}
+
+func TestCostOfAFirstCredit(t *testing.T) {
+	eachStore(t, func(t *testing.T, w *bt.World, a, _ bt.User, store string) {
+		a.Verify(a.Buy(store, "coins_100")).WantCredit(100, false)
+		cost := w.Meter.Reset()
+		// Play's order is known only from its answer, and its consume is noted afterwards.
+		rpcs := map[string][3]int{bt.Apple: {2, 1, 0}, bt.Play: {4, 2, 0}}
+		want(t, "reads, commits and queries", [3]int{cost.Gets, cost.Commits, cost.Queries}, rpcs[store])
+	})
+}
+
+func TestQuantityMultiplies(t *testing.T) {
+	eachStore(t, func(t *testing.T, w *bt.World, a, _ bt.User, store string) {
+		a.Verify(buy(w, store, order{token: a.Token(), quantity: 3})).WantCredit(300, false)
+		a.WantBalance(300, 0)
+	})
+}
+
+func TestPurchaseConsumedByTheAppIsCreditedOnce(t *testing.T) {
+	each(t, func(t *testing.T, w *bt.World, a, _ bt.User) {
+		r := w.BuyPlay(playsim.BuyOptions{AccountToken: a.Token(), Consumed: true})
+		a.Verify(r).WantCredit(100, false)
+		remembered(w, a, r).WantCredit(100, true)
+		a.WantBalance(100, 0)
+		want(t, "consumes", w.Play.Calls(playsim.Finishes), 0)
+	})
+}
+
+func TestPendingIsVisibleAndThenCredited(t *testing.T) {
+	each(t, func(t *testing.T, w *bt.World, a, _ bt.User) {
+		r := w.BuyPlay(playsim.BuyOptions{AccountToken: a.Token(), Pending: true})
+		a.Verify(r).Want("pending")
+		w.WantCount("coinRejections", 0)
+		a.WantBalance(0, 0)
+		want(t, "the player's copy", w.Only(a.Path("purchases")).Text("status"), "pending")
+		want(t, "pending", a.Wallet().OK().Result.List("pending"), []bt.Fields{{"productId": "coins_100"}})
+		want(t, "consumes", w.Play.Calls(playsim.Finishes), 0)
+
+		w.FromPlay(w.Play.Settle(r.ID))
+		a.Verify(r).WantCredit(100, false)
+		a.WantBalance(100, 0)
+		want(t, "the player's copy", w.Only(a.Path("purchases")).Text("status"), "credited")
+		want(t, "pending", len(a.Wallet().OK().Result.List("pending")), 0)
+	})
+}
+
+func TestReceiptBeforeSignInStoresNothing(t *testing.T) {
+	eachStore(t, func(t *testing.T, w *bt.World, a, _ bt.User, store string) {
+		r := a.Buy(store, "coins_100")
+		w.Nobody().Verify(r).Want("unauthenticated")
+		want(t, "documents, RPCs and store calls", len(w.Dump())+w.Meter.Snapshot().RPCs()+w.StoreCalls(), 0)
+		a.Verify(r).WantCredit(100, false)
+	})
+}
+
+func TestFailedConsumeStaysOwed(t *testing.T) {
+	each(t, func(t *testing.T, w *bt.World, a, _ bt.User) {
+		r := a.Buy(bt.Play, "coins_100")
+		w.Play.FailNext(1, playsim.Fault{Endpoints: playsim.Consume, Status: 409, Reason: "concurrentUpdate"})
+		a.Verify(r).WantCredit(100, false)
+		want(t, "consumed", onPlay(w, r).Consumed, false)
+
+		w.Advance(15 * time.Minute)
+		w.Reconcile().OK()
+		want(t, "consumed", onPlay(w, r).Consumed, true)
+		want(t, "the token is still stored", strings.Contains(fmt.Sprint(w.Dump()), r.Receipt), false)
+		a.WantBalance(100, 0)
+	})
+}
+
+func TestNothingIsConsumedBeforeTheCommit(t *testing.T) {
+	each(t, func(t *testing.T, w *bt.World, a, _ bt.User) {
+		r := a.Buy(bt.Play, "coins_100")
+		failCommits(w, errors.New("disk on fire"))
+		want(t, "finish", a.Verify(r).Want("internal").Finish, false)
+		want(t, "consumed", onPlay(w, r).Consumed, false)
+		w.WrapDB(func(d db.DB) db.DB { return d })
+		a.Verify(r).WantCredit(100, false)
+	})
+}
+
+func TestLostAnswerIsReplayed(t *testing.T) {
+	eachStore(t, func(t *testing.T, w *bt.World, a, _ bt.User, store string) {
+		w.WrapDB(func(d db.DB) db.DB {
+			return bt.Hooks{DB: d, OnCommit: func(ctx context.Context, writes []doc.Write) error {
+				return errors.Join(d.Commit(ctx, writes), errors.New("the instance died"))
+			}}
+		})
+		r := a.Buy(store, "coins_100")
+		a.Verify(r).Want("internal")
+		remembered(w, a, r).WantCredit(100, true)
+		a.WantBalance(100, 0)
+	})
+}
+
+func TestCommitThatLandsButReportsFailureIsTheFirstAnswer(t *testing.T) {
+	eachStore(t, func(t *testing.T, w *bt.World, a, _ bt.User, store string) {
+		w.WrapDB(func(d db.DB) db.DB {
+			return bt.Hooks{DB: d, OnCommit: func(ctx context.Context, writes []doc.Write) error {
+				return cmp.Or(d.Commit(ctx, writes), db.ErrConflict)
+			}}
+		})
+		r := a.Buy(store, "coins_100")
+		a.Verify(r).WantCredit(100, false)
+		a.WantBalance(100, 0)
+		if store == bt.Play {
+			want(t, "consumed", onPlay(w, r).Consumed, true)
+		}
+	})
+}
+
+func TestCreditOutlivesAnAppThatHangsUp(t *testing.T) {
+	each(t, func(t *testing.T, w *bt.World, a, _ bt.User) {
+		ctx, hangUp := context.WithCancel(t.Context())
+		defer hangUp()
+		intercept(w, func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
+			hangUp()
+			return next.RoundTrip(r)
+		})
+		w.Send(a.Request("verifyReceipt", a.Buy(bt.Play, "coins_100").Fields()).WithContext(ctx))
+		a.WantBalance(100, 0)
+	})
+}
+
+func TestAppleTransactionUnderSeveralSignatures(t *testing.T) {
+	each(t, func(t *testing.T, w *bt.World, a, _ bt.User) {
+		r := a.Buy(bt.Apple, "coins_100")
+		a.Verify(r).WantCredit(100, false)
+		for range 3 {
+			w.Advance(time.Minute)
+			jws, err := w.Apple.Receipt(r.ID, 0)
+			w.Must(err)
+			want(t, "the same JWS", jws == r.Receipt, false)
+			r.Receipt = jws
+			remembered(w, a, r).WantCredit(100, true)
+		}
+		a.WantBalance(100, 0)
+	})
+}
+
+func TestReviewerIsCreditedBeforeTheAppIsReleased(t *testing.T) {
+	each(t, func(t *testing.T, w *bt.World, a, _ bt.User) {
+		w.Apple.Down(applesim.Fault{Environment: applesim.Production, Status: 401})
+		fresh(w, a, buy(w, bt.Apple, order{token: a.Token(), test: true})).WantCredit(100, false)
+		a.WantBalance(0, 100)
+	})
+}
+
+func TestLeafThatExpiredAfterSigningIsAccepted(t *testing.T) {
+	each(t, func(t *testing.T, w *bt.World, a, _ bt.User) {
+		r := a.Buy(bt.Apple, "coins_100")
+		w.Advance(3 * bt.Day)
+		var err error
+		r.Receipt, err = w.Apple.ExpiredLeafReceipt(r.ID)
+		w.Must(err)
+		a.Verify(r).WantCredit(100, false)
+		a.WantBalance(100, 0)
+	})
+}
+
+func TestJWSSavedBeforeARefundEarnsNothing(t *testing.T) {
+	each(t, func(t *testing.T, w *bt.World, a, b bt.User) {
+		r := a.Buy(bt.Apple, "coins_100")
+		w.Advance(time.Hour)
+		w.Must(w.Apple.Refund(r.ID, applesim.RefundOptions{}))
+		a.Verify(r).Want("refunded")
+		remembered(w, a, r).Want("refunded")
+		remembered(w, b, r).Want("refunded")
+		w.WantCount("coinRejections", 0)
+		w.WantCount(a.Path("ledger"), 0)
+	})
+}
+
+func TestBundleIsHeldAndCreditedWhole(t *testing.T) {
+	each(t, func(t *testing.T, w *bt.World, a, _ bt.User) {
+		r := w.BuyPlay(playsim.BuyOptions{AccountToken: a.Token(), Bundle: []string{"coins_500", "coins_new"}})
+		a.Verify(r).Want("unknown_product")
+		a.WantBalance(0, 0)
+		want(t, "consumes", w.Play.Calls(playsim.Finishes), 0)
+
+		w.Configure("products: {coins_new: {paid: 7}}")
+		a.Verify(r.As("coins_500")).WantCredit(657, false)
+		remembered(w, a, r).WantCredit(657, true)
+		a.WantBalance(607, 50)
+		want(t, "lines", len(w.Only(a.Path("ledger")).List("lines")), 3)
+		want(t, "consumed", onPlay(w, r).Consumed, true)
+	})
+}
+
+func TestSecondTokenForACreditedOrder(t *testing.T) {
+	each(t, func(t *testing.T, w *bt.World, a, b bt.User) {
+		r := w.BuyPlay(playsim.BuyOptions{})
+		second := twin(w, r)
+		a.Verify(r).WantCredit(100, false)
+		b.Verify(second).Want("order_conflict")
+		remembered(w, b, second).Want("order_conflict")
+		w.Configure("products: {coins_new: {paid: 1}}")
+		b.Wallet().OK()
+		w.ReconcileNow().OK()
+		a.WantBalance(100, 0)
+		b.WantBalance(0, 0)
+	})
+}
+
+// These ids are the locks on a purchase, so they must outlast every upgrade.
+func TestLocksAreKeyedOnTheStoresIDs(t *testing.T) {
+	each(t, func(t *testing.T, w *bt.World, a, _ bt.User) {
+		play, apple := a.Buy(bt.Play, "coins_100"), a.Buy(bt.Apple, "coins_100")
+		playID := a.Verify(play).OK().Result.Text("receiptId")
+		want(t, "Play", playID, purchase.Key("google_play", play.Receipt))
+		want(t, "its order", w.Doc("coinOrders/"+purchase.Key("google_play", "order", play.OrderID)).Text("credited"), playID)
+		want(t, "Apple", a.Verify(apple).OK().Result.Text("receiptId"), purchase.Key("app_store", "Production", apple.ID))
+	})
+}

@@ -1,0 +1,161 @@
+package verifyreceipt_test
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"net/http"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/coinledger/coinledger/internal/applesim"
+	"github.com/coinledger/coinledger/internal/backend"
+	bt "github.com/coinledger/coinledger/internal/backendtest"
+	"github.com/coinledger/coinledger/internal/dbtest"
+	"github.com/coinledger/coinledger/internal/playsim"
+	"github.com/coinledger/coinledger/shared/db"
+	"github.com/coinledger/coinledger/shared/doc"
+)
+
+func TestMain(m *testing.M) { dbtest.Main(m) }
+
+// each runs test on both databases, with two players.
+func each(t *testing.T, test func(t *testing.T, w *bt.World, a, b bt.User)) {
+	t.Helper()
+	bt.Each(t, func(t *testing.T, w *bt.World) { test(t, w, w.Player("alice"), w.Player("bob")) })
+}
+
+func eachStore(t *testing.T, test func(t *testing.T, w *bt.World, a, b bt.User, store string)) {
+	t.Helper()
+	for _, store := range []string{bt.Play, bt.Apple} {
+		t.Run(store, func(t *testing.T) {
+			each(t, func(t *testing.T, w *bt.World, a, b bt.User) { test(t, w, a, b, store) })
+		})
+	}
+}
+
+func want[T any](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("%s: got %v, want %v", what, got, want)
+	}
+}
+
+// order is a purchase in words that fit both stores.
+type order struct {
+	product, token string
+	quantity       int
+	test           bool
+	at             time.Time
+}
+
+func buy(w *bt.World, store string, o order) bt.Receipt {
+	if store == bt.Apple {
+		return w.BuyApple(applesim.BuyOptions{Product: o.product, AccountToken: o.token, Quantity: o.quantity, Test: o.test, Time: o.at})
+	}
+	return w.BuyPlay(playsim.BuyOptions{Product: o.product, AccountToken: o.token, Quantity: o.quantity, Test: o.test, Time: o.at})
+}
+
+var beforeCreditFrom = time.Date(2025, time.December, 31, 23, 59, 59, 0, time.UTC)
+
+func hide(w *bt.World, r bt.Receipt, hidden bool) {
+	if r.Store == bt.Apple {
+		w.Must(w.Apple.Hide(r.ID, hidden))
+	} else {
+		w.Must(w.Play.Hide(r.ID, hidden))
+	}
+}
+
+func storesDown(w *bt.World) {
+	w.Play.Down(playsim.Fault{})
+	w.Apple.Down(applesim.Fault{})
+}
+
+func storesUp(w *bt.World) {
+	w.Play.Recover()
+	w.Apple.Recover()
+}
+
+// asked counts how often a store was asked about a one-time purchase. Play's
+// second call, which tells a promo from a sale, is part of the same question.
+func asked(w *bt.World) int {
+	return w.Play.Calls(playsim.ProductV2) + w.Apple.Calls(applesim.TransactionInfo)
+}
+
+func onPlay(w *bt.World, r bt.Receipt) playsim.Purchase {
+	p, err := w.Play.Get(r.ID)
+	w.Must(err)
+	return p
+}
+
+// remembered presents r, and requires an answer from one read and nothing else.
+func remembered(w *bt.World, u bt.User, r bt.Receipt) bt.Answer {
+	w.T.Helper()
+	calls := w.StoreCalls()
+	w.Meter.Reset()
+	answer := u.Verify(r)
+	if cost := w.Meter.Reset(); cost.Gets != 1 || cost.RPCs() != 1 || w.StoreCalls() != calls {
+		w.T.Errorf("%s took %+v and %d store calls, want one read", answer.Reason, cost, w.StoreCalls()-calls)
+	}
+	return answer
+}
+
+// fresh presents r, and requires that the store is asked once.
+func fresh(w *bt.World, u bt.User, r bt.Receipt) bt.Answer {
+	w.T.Helper()
+	before := asked(w)
+	answer := u.Verify(r)
+	want(w.T, "lookups for "+answer.Reason, asked(w)-before, 1)
+	return answer
+}
+
+// resign returns an Apple receipt with one field changed, under a's signature.
+func resign(w *bt.World, a *applesim.Authority, r bt.Receipt, field string, value any) bt.Receipt {
+	text, err := base64.RawURLEncoding.DecodeString(strings.Split(r.Receipt, ".")[1])
+	w.Must(err)
+	var payload bt.Fields
+	w.Must(json.Unmarshal(text, &payload))
+	r.Receipt, err = a.Sign(payload.With(field, value))
+	w.Must(err)
+	return r
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+// intercept puts handle between the functions and the stores.
+func intercept(w *bt.World, handle func(*http.Request, http.RoundTripper) (*http.Response, error)) {
+	w.Change(func(o *backend.Options) {
+		o.Outside.Transport = func(next http.RoundTripper) http.RoundTripper {
+			return roundTripper(func(r *http.Request) (*http.Response, error) { return handle(r, next) })
+		}
+	})
+}
+
+// twin returns a second token for which Play gives r's answer, order id and all.
+func twin(w *bt.World, r bt.Receipt) bt.Receipt {
+	const token = "second-token-for-the-same-order"
+	original := r.Receipt
+	intercept(w, func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
+		request = request.Clone(request.Context())
+		request.URL.Path, request.URL.RawPath = strings.Replace(request.URL.Path, token, original, 1), ""
+		return next.RoundTrip(request)
+	})
+	r.Receipt = token
+	return r
+}
+
+func failCommits(w *bt.World, err error) {
+	w.WrapDB(func(d db.DB) db.DB {
+		return bt.Hooks{DB: d, OnCommit: func(context.Context, []doc.Write) error { return err }}
+	})
+}
+
+func failReads(w *bt.World, err error) {
+	w.WrapDB(func(d db.DB) db.DB {
+		return bt.Hooks{DB: d, OnGet: func(context.Context, []doc.Path) ([]doc.Snapshot, error) { return nil, err }}
+	})
+}

@@ -1,0 +1,96 @@
+package verifyreceipt_test
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+
+	bt "github.com/coinledger/coinledger/internal/backendtest"
+	"github.com/coinledger/coinledger/internal/memdb"
+	"github.com/coinledger/coinledger/internal/playsim"
+)
+
+func TestPlayFailuresAreNeverRejections(t *testing.T) {
+	for _, f := range []playsim.Fault{
+		{Status: 401, Reason: "permissionDenied"},
+		{Status: 403, Reason: "rateLimitExceeded"},
+		{Status: 404, Reason: "applicationNotFound"},
+		{Status: 503},
+	} {
+		t.Run(fmt.Sprint(f.Status), func(t *testing.T) {
+			each(t, func(_ *testing.T, w *bt.World, a, _ bt.User) {
+				r := a.Buy(bt.Play, "coins_100")
+				w.Play.FailNext(3, f)
+				for range 3 {
+					fresh(w, a, r).Want("store_unavailable")
+				}
+				w.WantCount("coinRejections", 0)
+				w.Only("coinInbox")
+				a.Verify(r).WantCredit(100, false)
+				w.ReconcileNow().OK()
+				w.WantCount("coinInbox", 0)
+				a.WantBalance(100, 0)
+			})
+		})
+	}
+}
+
+// The World's closing check looks for the token, which is in the failed call's URL.
+func TestBrokenConnectionsAndSenselessAnswers(t *testing.T) {
+	for _, body := range []string{"", "{}", "null", "<html>"} {
+		t.Run(cmp.Or(body, "no connection"), func(t *testing.T) {
+			eachStore(t, func(_ *testing.T, w *bt.World, a, _ bt.User, store string) {
+				intercept(w, func(r *http.Request, _ http.RoundTripper) (*http.Response, error) {
+					if body == "" {
+						return nil, fmt.Errorf("no route to %s", r.URL)
+					}
+					return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(body))}, nil
+				})
+				a.Verify(a.Buy(store, "coins_100")).Want("store_unavailable")
+				w.WantCount("coinRejections", 0)
+				w.Only("coinInbox")
+			})
+		})
+	}
+}
+
+func TestInboxKeepsTwentyReceiptsACaller(t *testing.T) {
+	each(t, func(t *testing.T, w *bt.World, a, b bt.User) {
+		w.Scale(2)
+		storesDown(w)
+		var receipts []bt.Receipt
+		for range 23 {
+			receipts = append(receipts, w.BuyPlay(playsim.BuyOptions{AccountToken: a.Token(), Consumed: true}))
+		}
+		answers := bt.Together(len(receipts), func(i int) bt.Answer { return a.Verify(receipts[i]) })
+		want(t, "answers", bt.Tally(answers), map[string]int{"store_unavailable": 23})
+		for _, row := range w.WantCount("coinInbox", 20) {
+			want(t, "expireAt", row.Time("expireAt"), w.Now().Add(30*bt.Day))
+		}
+		b.Verify(b.Buy(bt.Apple, "coins_100")).Want("store_unavailable")
+		w.WantCount("coinInbox", 21)
+
+		storesUp(w)
+		w.ReconcileNow().OK()
+		w.WantCount("coinInbox", 0)
+		a.WantBalance(2000, 0)
+		b.WantBalance(100, 0)
+	})
+}
+
+func TestExpiredInboxRowsMakeRoom(t *testing.T) {
+	w := bt.New(t, memdb.New())
+	a := w.Player("alice")
+	storesDown(w)
+	for range 20 {
+		a.Verify(a.Buy(bt.Play, "coins_100")).Want("store_unavailable")
+	}
+	w.Advance(30 * bt.Day)
+	a.Verify(a.Buy(bt.Play, "coins_500")).Want("store_unavailable")
+	storesUp(w)
+	w.ReconcileNow().OK()
+	a.WantBalance(500, 50)
+}

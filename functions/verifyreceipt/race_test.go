@@ -1,0 +1,94 @@
+package verifyreceipt_test
+
+import (
+	"fmt"
+	"sync/atomic"
+	"testing"
+
+	bt "github.com/coinledger/coinledger/internal/backendtest"
+	"github.com/coinledger/coinledger/internal/memdb"
+	"github.com/coinledger/coinledger/internal/playsim"
+	"github.com/coinledger/coinledger/shared/doc"
+)
+
+func TestTwentyCopiesAskTheStoreOnce(t *testing.T) {
+	eachStore(t, func(t *testing.T, w *bt.World, a, _ bt.User, store string) {
+		r := a.Buy(store, "coins_100")
+		answers := bt.Together(20, func(int) bt.Answer { return a.Verify(r) })
+		want(t, "answers", bt.Tally(answers), map[string]int{"ok": 1, "replayed": 19})
+		for _, answer := range answers {
+			want(t, "credited", answer.Result.Int("credited.coins"), 100)
+			want(t, "balances", answer.Result.Int("balances.coins"), 100)
+		}
+		want(t, "lookups", w.Lookups(), 1)
+		a.WantBalance(100, 0)
+	})
+}
+
+func TestTwentyCopiesOverFourInstances(t *testing.T) {
+	eachStore(t, func(t *testing.T, w *bt.World, a, _ bt.User, store string) {
+		w.Scale(4)
+		r := a.Buy(store, "coins_100")
+		want(t, "answers", bt.Tally(bt.Together(20, func(int) bt.Answer { return a.Verify(r) })), map[string]int{"ok": 1, "replayed": 19})
+		a.WantBalance(100, 0)
+	})
+}
+
+func TestTwentyPlayersRaceForAPromo(t *testing.T) {
+	each(t, func(t *testing.T, w *bt.World, _, _ bt.User) {
+		w.Scale(4)
+		r := w.BuyPlay(playsim.BuyOptions{Promo: true})
+		player := func(i int) bt.User { return w.Player(fmt.Sprint("player", i)) }
+		answers := bt.Together(20, func(i int) bt.Answer { return player(i).Verify(r) })
+		want(t, "answers", bt.Tally(answers), map[string]int{"ok": 1, "already_claimed": 19})
+		for i, answer := range answers {
+			player(i).WantBalance(0, answer.Result.Int("credited.coins"))
+		}
+		w.Only("coinWallets")
+	})
+}
+
+func TestTwoTokensRaceForOneOrder(t *testing.T) {
+	each(t, func(t *testing.T, w *bt.World, a, b bt.User) {
+		r := w.BuyPlay(playsim.BuyOptions{})
+		players, receipts := []bt.User{a, b}, []bt.Receipt{r, twin(w, r)}
+		answers := bt.Together(2, func(i int) bt.Answer { return players[i].Verify(receipts[i]) })
+		want(t, "answers", bt.Tally(answers), map[string]int{"ok": 1, "order_conflict": 1})
+		want(t, "entries", len(a.Entries())+len(b.Entries()), 1)
+	})
+}
+
+func TestRacingTestPurchasesKeepTheCap(t *testing.T) {
+	each(t, func(t *testing.T, w *bt.World, a, _ bt.User) {
+		w.Scale(4)
+		var receipts []bt.Receipt
+		for range 8 {
+			receipts = append(receipts, buy(w, bt.Apple, order{token: a.Token(), test: true}))
+		}
+		answers := bt.Together(8, func(i int) bt.Answer { return a.Verify(receipts[i]) })
+		want(t, "answers", bt.Tally(answers), map[string]int{"ok": 3, "test_limit_reached": 5})
+		a.WantBalance(0, 300)
+	})
+}
+
+// The read may show the credit's record together with the wallet from before it.
+func TestTornReadNeverReplaysAnOldBalance(t *testing.T) {
+	for cut := 1; cut <= 6; cut++ {
+		memory := memdb.New()
+		w := bt.New(t, memory)
+		a := w.Player("alice")
+		a.Wallet().OK()
+		r := a.Buy(bt.Apple, "coins_100")
+		a.Verify(r).OK()
+		var reads atomic.Int32
+		memory.Tear(func([]doc.Path) int {
+			if reads.Add(1) == 1 {
+				return cut
+			}
+			return 0
+		})
+		answer := a.Verify(r).WantCredit(100, true)
+		want(t, fmt.Sprint("the balance with a tear at ", cut), answer.Result.Int("balances.coins"), 100)
+		a.WantBalance(100, 0)
+	}
+}

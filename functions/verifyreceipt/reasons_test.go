@@ -1,0 +1,212 @@
+package verifyreceipt_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/coinledger/coinledger/internal/applesim"
+	bt "github.com/coinledger/coinledger/internal/backendtest"
+	"github.com/coinledger/coinledger/internal/memdb"
+	"github.com/coinledger/coinledger/internal/playsim"
+	"github.com/coinledger/coinledger/shared/fault"
+)
+
+// Each refusal is given twice: what is remembered must say what the first answer did.
+func TestReasons(t *testing.T) {
+	const never, always, appleOnly = "", "always", bt.Apple
+	type scene struct {
+		*bt.World
+		a, b  bt.User
+		store string
+	}
+	own := func(s scene) bt.Receipt { return s.a.Buy(s.store, "coins_100") }
+	after := func(change func(s scene, r bt.Receipt)) func(scene) bt.Receipt {
+		return func(s scene) bt.Receipt {
+			r := own(s)
+			change(s, r)
+			return r
+		}
+	}
+	configured := func(yaml string) func(scene) bt.Receipt {
+		return after(func(s scene, _ bt.Receipt) { s.Configure(yaml) })
+	}
+	for _, c := range []struct {
+		reason, status string
+		terminal       bool
+		finish, only   string
+		rejections     int
+		setUp          func(scene) bt.Receipt
+	}{
+		{"unauthenticated", "UNAUTHENTICATED", false, never, "", 0, configured("appCheck: enforce")},
+		{"rate_limited", "RESOURCE_EXHAUSTED", false, never, "", 0, after(func(s scene, _ bt.Receipt) {
+			s.Configure("limits: {requestsPerMinute: 1}")
+			s.a.Wallet().OK()
+		})},
+		{"pending", "UNAVAILABLE", false, never, bt.Play, 0, func(s scene) bt.Receipt { return s.BuyPlay(playsim.BuyOptions{Pending: true}) }},
+		{"receipt_not_found", "UNAVAILABLE", false, never, "", 1, after(func(s scene, r bt.Receipt) { hide(s.World, r, true) })},
+		{"store_unavailable", "UNAVAILABLE", false, never, "", 0, after(func(s scene, _ bt.Receipt) { storesDown(s.World) })},
+		{"busy", "UNAVAILABLE", false, never, "", 0, after(func(s scene, _ bt.Receipt) { failReads(s.World, fault.New(fault.Busy, "down")) })},
+		{"internal", "INTERNAL", false, never, "", 0, after(func(s scene, _ bt.Receipt) { failReads(s.World, errors.New("odd")) })},
+		{"invalid_request", "INVALID_ARGUMENT", true, never, "", 0, func(s scene) bt.Receipt { return own(s).As("") }},
+		{"invalid_receipt", "INVALID_ARGUMENT", true, never, bt.Play, 1, after(func(s scene, _ bt.Receipt) {
+			s.Play.Down(playsim.Fault{Status: 410, Reason: "purchaseTokenNoLongerValid"})
+		})},
+		{"invalid_receipt", "INVALID_ARGUMENT", true, never, bt.Apple, 0, func(s scene) bt.Receipt {
+			return resign(s.World, applesim.NewAuthority(99), own(s), "quantity", 9)
+		}},
+		{"product_mismatch", "INVALID_ARGUMENT", true, never, "", 1, func(s scene) bt.Receipt { return own(s).As("coins_500") }},
+		{"app_not_allowed", "PERMISSION_DENIED", true, never, "", 1, configured("testPurchases: {only: true}")},
+		{"app_not_allowed", "PERMISSION_DENIED", true, never, bt.Play, 0, configured("googlePlay: null")},
+		{"app_not_allowed", "PERMISSION_DENIED", true, never, bt.Apple, 0, configured("appStore: {apps: [{bundleId: com.example.other, appAppleId: 1}]}")},
+		{"ownership_mismatch", "PERMISSION_DENIED", true, appleOnly, "", 1, func(s scene) bt.Receipt { return s.b.Buy(s.store, "coins_100") }},
+		{"unknown_product", "FAILED_PRECONDITION", true, appleOnly, "", 1, configured("products: {coins_100: null}")},
+		{"too_old", "FAILED_PRECONDITION", true, appleOnly, "", 1, func(s scene) bt.Receipt { return buy(s.World, s.store, order{at: beforeCreditFrom}) }},
+		{"test_limit_reached", "FAILED_PRECONDITION", true, always, "", 1, func(s scene) bt.Receipt {
+			s.Configure("testPurchases: {perProduct: 0}")
+			return buy(s.World, s.store, order{test: true})
+		}},
+		{"cancelled", "FAILED_PRECONDITION", true, always, bt.Play, 1, func(s scene) bt.Receipt { return cancelled(s.World, s.a) }},
+		{"refunded", "FAILED_PRECONDITION", true, always, "", 0, after(func(s scene, r bt.Receipt) {
+			s.a.Verify(r).OK()
+			refund(s.World, r)
+		})},
+		{"already_claimed", "ALREADY_EXISTS", true, always, "", 0, func(s scene) bt.Receipt {
+			r := s.b.Buy(s.store, "coins_100")
+			s.b.Verify(r).OK()
+			return r
+		}},
+		{"order_conflict", "ALREADY_EXISTS", true, never, bt.Play, 1, func(s scene) bt.Receipt {
+			r := s.BuyPlay(playsim.BuyOptions{})
+			s.b.Verify(r).OK()
+			return twin(s.World, r)
+		}},
+	} {
+		for _, store := range []string{bt.Play, bt.Apple} {
+			if c.only != "" && c.only != store {
+				continue
+			}
+			t.Run(c.reason+"/"+store, func(t *testing.T) {
+				each(t, func(t *testing.T, w *bt.World, a, b bt.User) {
+					r := c.setUp(scene{w, a, b, store})
+					finishes := w.Play.Calls(playsim.Finishes)
+					first := a.Verify(r).Want(c.reason)
+					want(t, "status", first.Status, c.status)
+					want(t, "terminal", first.Terminal, c.terminal)
+					want(t, "finish", first.Finish, c.finish == always || c.finish == store)
+					want(t, "the log's outcome", w.LastLog().Text("outcome"), c.reason)
+					w.WantCount("coinRejections", c.rejections)
+
+					var second bt.Answer
+					if c.rejections > 0 {
+						second = remembered(w, a, r)
+					} else {
+						second = a.Verify(r)
+					}
+					want(t, "the second answer", second.Details, first.Details)
+					want(t, "consumes", w.Play.Calls(playsim.Finishes), finishes)
+					a.WantBalance(0, 0)
+				})
+			})
+		}
+	}
+}
+
+func cancelled(w *bt.World, buyer bt.User) bt.Receipt {
+	r := w.BuyPlay(playsim.BuyOptions{AccountToken: buyer.Token(), Pending: true})
+	w.Must(w.Play.Cancel(r.ID))
+	return r
+}
+
+// refund gives all the money back, and lets the store say so.
+func refund(w *bt.World, r bt.Receipt) {
+	w.TakeNotifications()
+	w.Advance(time.Second)
+	if r.Store == bt.Apple {
+		w.Must(w.Apple.Refund(r.ID, applesim.RefundOptions{}))
+	} else {
+		w.Must(w.Play.Refund(r.ID, playsim.RefundOptions{}))
+	}
+	w.Deliver()
+}
+
+// A purchase has two things wrong with it, and the earlier in the list is the answer.
+func TestPrecedence(t *testing.T) {
+	reasons := []string{"cancelled", "refunded", "product_mismatch", "ownership_mismatch", "pending", "unknown_product", "too_old", "test_limit_reached"}
+	for i, first := range reasons {
+		for _, second := range reasons[i+1:] {
+			has := func(reason string) bool { return reason == first || reason == second }
+			unpaid := has("pending") || has("cancelled")
+			if has("refunded") && unpaid {
+				continue
+			}
+			t.Run(first+" before "+second, func(t *testing.T) {
+				w := bt.New(t, memdb.New())
+				w.Configure("testPurchases: {perProduct: 0}")
+				a := w.Player("alice")
+				o := playsim.BuyOptions{AccountToken: a.Token(), Pending: unpaid, Test: has("test_limit_reached")}
+				if has("ownership_mismatch") {
+					o.AccountToken = w.Player("bob").Token()
+				}
+				if has("unknown_product") {
+					o.Product = "coins_new"
+				}
+				if has("too_old") {
+					o.Time = beforeCreditFrom
+				}
+				r := w.BuyPlay(o)
+				if has("cancelled") {
+					w.Must(w.Play.Cancel(r.ID))
+				}
+				if has("refunded") {
+					refund(w, r)
+				}
+				if has("product_mismatch") {
+					r = r.As("coins_500")
+				}
+				a.Verify(r).Want(first)
+				a.Verify(r).Want(first)
+				a.WantBalance(0, 0)
+				if first != "cancelled" {
+					w.Only("coinReceipts") // whatever the answer, it is recorded
+				}
+			})
+		}
+	}
+}
+
+func TestBadRequestsAreRefusedWithoutAnyCall(t *testing.T) {
+	w := bt.New(t, memdb.New())
+	w.Configure("googlePlay: {packageNames: [com.example.sleuth, com.example.lite]}")
+	a := w.Player("alice")
+	jws := a.Buy(bt.Apple, "coins_100")
+	play, apple := a.Buy(bt.Play, "coins_100").Fields().With("packageName", bt.App), jws.Fields()
+	for _, c := range []struct {
+		data            any
+		reason, mention string
+	}{
+		{"text", "invalid_request", "data"},
+		{play.With("store", "amazon"), "invalid_request", "store"},
+		{play.With("store", nil), "invalid_request", "store"},
+		{play.With("receipt", 7), "invalid_request", "receipt"},
+		{play.With("productId", nil), "invalid_request", "productId"},
+		{play.With("productId", strings.Repeat("p", 256)), "invalid_request", "productId"},
+		{play.With("packageName", nil), "invalid_request", "packageName"},
+		{play.With("receipt", strings.Repeat("r", 256<<10)), "invalid_request", "256"},
+		{play.With("packageName", "com.example.other"), "app_not_allowed", "packageNames"},
+		{play.With("receipt", ".."), "invalid_receipt", "token"},
+		{play.With("receipt", strings.Repeat("r", 4097)), "invalid_receipt", "4096"},
+		{apple.With("receipt", "MIIT0gYJKoZIhvcNAQcCoIITwzCCE78"), "invalid_receipt", "StoreKit 1"},
+		{resign(w, applesim.NewAuthority(99), jws, "environment", "Xcode").Fields(), "invalid_receipt", "Xcode"},
+		{resign(w, w.Apple.Authority, jws, "environment", "LocalTesting").Fields(), "invalid_receipt", ""},
+		{resign(w, w.Apple.Authority, jws, "bundleId", "com.example.other").Fields(), "app_not_allowed", "bundle"},
+	} {
+		if answer := a.Call("verifyReceipt", c.data); answer.Reason != c.reason || !strings.Contains(answer.Message, c.mention) {
+			t.Errorf("got %s: %s; want %s about %s", answer.Reason, answer.Message, c.reason, c.mention)
+		}
+	}
+	want(t, "RPCs and store calls", w.Meter.Snapshot().RPCs()+w.StoreCalls(), 0)
+	a.Call("verifyReceipt", play).WantCredit(100, false)
+	a.Call("verifyReceipt", apple).WantCredit(100, false)
+}
