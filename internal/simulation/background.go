@@ -1,0 +1,127 @@
+package simulation
+
+import (
+	"slices"
+	"time"
+)
+
+// letter is a notification on its way.
+type letter struct {
+	store, id, kind string
+	about           string // the simulator's id of the purchase
+	body            func() []byte
+}
+
+func (w *world) collectMail() {
+	var letters []*letter
+	for _, n := range w.stores.Play.TakeNotifications() {
+		letters = append(letters, &letter{googlePlay, n.ID, n.Type, n.Purchase, n.Body})
+	}
+	for _, n := range w.stores.Apple.TakeNotifications() {
+		letters = append(letters, &letter{appStore, n.ID, n.Type, n.Purchase, n.Body})
+	}
+	for _, l := range letters {
+		if !w.strikes(w.lostNotice, "notification vanishes") {
+			w.mail = append(w.mail, l)
+		}
+	}
+}
+
+func (w *world) deliver() bool {
+	if len(w.mail) == 0 {
+		return false
+	}
+	l := pick(w.dice, w.mail...)
+	if l != w.mail[0] {
+		w.note("notification is reordered")
+	}
+	if w.send(l) && w.percent(20) {
+		w.note("notification repeats")
+		w.mail = append(w.mail, l)
+	}
+	return true
+}
+
+// send delivers a notification, which stays in the mail until it is accepted.
+func (w *world) send(l *letter) (accepted bool) {
+	p := w.purchases[slices.IndexFunc(w.purchases, func(p *purchase) bool { return p.id == l.about })]
+	r := &request{function: "playNotification", receipt: &receipt{of: p}, again: func() { w.send(l) }}
+	if l.store == appStore {
+		r.function = "appStoreNotification"
+	}
+	a := w.post(r, l.kind+" of "+p.name, l.body())
+	if a.terminal {
+		w.fail("a genuine notification about %s was refused as %s", p.name, a.reason)
+	}
+	if !a.ok() {
+		return false
+	}
+	if l.store == appStore {
+		w.must(w.stores.Apple.Delivered(l.id))
+	}
+	p.announced = p.announced || l.kind == "oneTimeProductNotification"
+	w.mail = slices.DeleteFunc(w.mail, func(other *letter) bool { return other == l })
+	return true
+}
+
+func (w *world) reconcile() bool {
+	w.post(&request{function: "reconcileStores", again: func() { w.reconcile() }}, "", nil)
+	return true
+}
+
+func (w *world) cleanUp() bool {
+	w.post(&request{function: "cleanupExpired"}, "", nil)
+	return true
+}
+
+func (w *world) wait() bool {
+	if len(w.inFlight) > 0 || w.now().Sub(epoch) > longestLife {
+		return false
+	}
+	w.pass(pick(w.dice, time.Minute, time.Hour, 10*time.Hour, day, 2*day, 2*day))
+	return true
+}
+
+// pass moves the clock, and lets the stores do what is due.
+func (w *world) pass(d time.Duration) {
+	w.advance(d)
+	w.trace("%v passed", d)
+	unacknowledged := w.stores.Play.AutoRefund()
+	for _, p := range w.purchases {
+		if p.hidden {
+			w.hide(p, false)
+		}
+		if slices.Contains(unacknowledged, p.id) {
+			w.count("store: unacknowledged refund")
+			w.trace("Google refunds %s", p.name)
+			w.learn(p)
+		}
+		for p.running() && !p.expiry.After(w.now()) && w.failure == "" {
+			w.bill(p)
+		}
+	}
+}
+
+// bill decides what becomes of a subscription at its expiry.
+func (w *world) bill(p *purchase) {
+	event, proof := "renewal", ""
+	var err error
+	switch {
+	case !p.autoRenew || w.percent(15):
+		event, err = "lapse", w.seller(p).Lapse(p.id)
+	case !p.inGrace && w.percent(20):
+		event, err = "grace", w.seller(p).Grace(p.id, 3*day)
+	case p.store == googlePlay:
+		_, err = w.stores.Play.Renew(p.id)
+	default:
+		renewed, failure := w.stores.Apple.Renew(p.id)
+		proof, err = renewed.Receipt, failure
+	}
+	w.must(err)
+	w.learn(p)
+	w.count("store: " + event)
+	w.trace("%s of %s, until %s", event, p.latest().name, p.expiry.Format(time.StampMilli))
+	if proof != "" {
+		p.phone.unfinished = append(p.phone.unfinished, w.newReceipt(p, proof, p.latest().products[0]))
+	}
+}

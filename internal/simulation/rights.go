@@ -1,0 +1,127 @@
+package simulation
+
+import "slices"
+
+// holds reports whether a payment's account token is uid's.
+func (w *world) holds(uid string, pay *payment) bool {
+	return pay.markedFor != "" && (pay.markedFor == uid || w.wallet(uid).tokens[pay.markedFor])
+}
+
+// presents reports whether the request shows p on uid's behalf.
+func (w *world) presents(r *request, p *purchase, uid string) bool {
+	if r.function == "verifyReceipt" {
+		return r.receipt.of == p && r.uid == uid
+	}
+	// Reconciliation acts for those whose claims were kept.
+	return r.function == "reconcileStores" &&
+		slices.ContainsFunc(sorted(p.inInbox), func(kept string) bool { return kept == uid || w.home(kept) == uid })
+}
+
+func (r *request) vouches(p *purchase, uid string) bool {
+	return r.function == "adminCredit" && r.caller.Operator && r.receipt.of == p && r.uid == uid
+}
+
+// claimsAlone reports whether a payment, taken alone, is uid's.
+func (w *world) claimsAlone(r *request, pay *payment, uid string) bool {
+	p := pay.of
+	switch {
+	case r.vouches(p, uid):
+		return true
+	case p.shared:
+		return false
+	case p.unpaid != nil && p.unpaid != pay && uid == w.home(p.unpaid.owner):
+		return true // it was theirs while pending
+	case pay.markedFor != "" && !pay.offer:
+		return w.holds(uid, pay)
+	}
+	// Bought again in the Play Store, it carries the old token's mark for a while.
+	inherited := p.previous != nil && w.holds(uid, p.previous.unpaid)
+	return pay.owner == "" && (w.presents(r, p, uid) || inherited)
+}
+
+// newlyMarked reports whether a period carries a token that none before it did.
+func newlyMarked(pay *payment) bool {
+	for _, earlier := range pay.of.chain() {
+		if earlier == pay {
+			break
+		}
+		if earlier.markedFor == pay.markedFor {
+			return false
+		}
+	}
+	return pay.markedFor != ""
+}
+
+// contested reports whether a subscription was paid for on behalf of several accounts.
+func contested(p *purchase) bool {
+	chain := p.chain()
+	return slices.ContainsFunc(chain[min(1, len(chain)):], func(pay *payment) bool { return pay.offer || newlyMarked(pay) })
+}
+
+// mayOwn reports whether the request may give an uncredited payment to uid.
+func (w *world) mayOwn(r *request, pay *payment, uid, formerHolder string) bool {
+	p := pay.of
+	if w.claimsAlone(r, pay, uid) {
+		return true
+	}
+	if p.kind != subscription || p.shared || uid != w.home(p.holder) && uid != formerHolder {
+		return false
+	}
+	// A period with a new mark isn't the holder's, unless they got the subscription since.
+	return !newlyMarked(pay) || !p.holderSince.Before(pay.madeAt) || pay == p.chain()[0]
+}
+
+// changeHolder checks that a subscription or permanent product may go to uid.
+func (w *world) changeHolder(r *request, p *purchase, uid string) {
+	former := w.home(p.holder)
+	w.trace("> the license of %s goes to %q", p.name, uid)
+	inherited := ""
+	if former == "" && p.previous != nil {
+		inherited = w.home(p.previous.holder)
+	}
+	theirs := func(pay *payment) bool { return uid == w.home(pay.owner) || w.claimsAlone(r, pay, uid) }
+	switch {
+	case uid == former:
+		p.holder = uid
+		return
+	case r.vouches(p, uid), p.purchases > 1 && (uid == "" || slices.ContainsFunc(p.payments, theirs) || w.presents(r, p, uid)):
+	case uid != "" && uid == inherited && !newlyMarked(p.payments[0]):
+	case w.presents(r, p, uid) && (w.restorable(r, former) || w.restorable(r, inherited)):
+		w.count("books: restore")
+	case uid != "" && (former == "" || contested(p)) && slices.ContainsFunc(p.payments, theirs):
+	case contested(p) && slices.ContainsFunc(p.payments, func(pay *payment) bool { return pay.offer }) && w.presents(r, p, uid):
+	default:
+		w.fail("the license of %s went from %q to %q, who has no right to it", p.name, p.holder, uid)
+	}
+	p.holder, p.holderSince = uid, w.now()
+}
+
+// restorable reports whether the owner was a guest, or gone, during the request.
+func (w *world) restorable(r *request, owner string) bool {
+	a := w.account(owner)
+	return nameless(owner) || a != nil && (a.guest || a.deleted || !a.signedUpAt.Before(r.began))
+}
+
+// heldRightly reports whether a payment may still be uncredited after the quiet
+// period, in which every player has launched the app.
+func (w *world) heldRightly(pay *payment) bool {
+	p := pay.of
+	if p.shared || slices.ContainsFunc(pay.products, func(id string) bool { return !w.inCatalog(id) }) {
+		return true
+	}
+	due := func(uid string) bool { return w.alive(uid) && (p.kind != consumable || !w.capped(pay, uid)) }
+	unclaimedOffer := slices.ContainsFunc(p.payments, func(other *payment) bool { return other.offer && !other.credited })
+	markTaken := slices.ContainsFunc(p.chain(), func(other *payment) bool { return other.credited && other.markedFor == pay.markedFor })
+	switch {
+	case pay.owner != "":
+		return !due(pay.owner)
+	case p.kind == subscription && p.holder != "" && !contested(p):
+		return !due(p.holder)
+	case p.kind == subscription && (p.holder != "" && (markTaken || pay.markedFor == "") || unclaimedOffer && !pay.offer):
+		return true
+	case pay.markedFor != "" && !pay.offer:
+		return !slices.ContainsFunc(w.accounts, func(a *account) bool { return w.holds(a.uid, pay) && due(a.uid) })
+	}
+	// The first caller's, unless one of them was erased and took the claim along.
+	return !slices.ContainsFunc(sorted(pay.dueFrom), due) || slices.ContainsFunc(sorted(pay.shownBy), func(uid string) bool { return !w.alive(uid) })
+}

@@ -1,0 +1,166 @@
+// Package simulation tests the backend's promises under faults, from a seed.
+//
+// A run is many short, independent worlds. In each, players, operators and the
+// stores act through the real HTTP handlers, on the in-memory database and the
+// store simulators. One request runs at a time, which makes a world exactly
+// replayable. Races come from the hook at every call to the database, a store
+// or Auth: it may run other operations to their end on other instances, fail
+// the call, or kill the instance.
+//
+// The model shares no code with the ledger. It knows what the stores sold and
+// what was asked and answered, and from the database it takes only the order in
+// which things happened: every entry and every change of owner must be one that
+// it can justify. After a quiet period, nothing may be left undone either.
+package simulation
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/coinledger/coinledger/shared/db"
+)
+
+// Worlds run side by side in batches of this many, and are summed up in order.
+const batchSize = 16
+
+// Options describes a run.
+type Options struct {
+	Seed       uint64
+	Operations int // at least this many: worlds are never cut short
+	// Sabotage, if set, wraps each world's database below the model's sight,
+	// to show that a defect is caught.
+	Sabotage func(db.DB) db.DB
+	Progress func(Report) // called after each batch of worlds
+}
+
+// Report says what really happened.
+type Report struct {
+	Worlds, Operations, Requests int
+	Counts                       map[string]int // by kind of operation, fault and outcome
+	Digest                       string         // of every trace and every final database
+	Failures                     []Failure
+}
+
+// Failure is a broken promise in one world.
+type Failure struct {
+	World  int
+	Reason string
+}
+
+// Run simulates worlds until it has done enough operations, or a batch fails.
+func Run(ctx context.Context, o Options) (Report, error) {
+	if o.Operations < 1 {
+		return Report{}, errors.New("the number of operations must be at least 1")
+	}
+	report, digest := Report{Counts: map[string]int{}}, sha256.New()
+	for report.Operations < o.Operations && len(report.Failures) == 0 {
+		if err := ctx.Err(); err != nil {
+			return report, err
+		}
+		var batch []*world
+		for planned := report.Operations; planned < o.Operations && len(batch) < batchSize; {
+			w := newWorld(o, report.Worlds+len(batch)+1)
+			batch, planned = append(batch, w), planned+w.size
+		}
+		runAll(batch)
+		for _, w := range batch {
+			report.add(w)
+			digest.Write(w.digest.Sum(nil))
+		}
+		report.Digest = hex.EncodeToString(digest.Sum(nil)[:16])
+		if o.Progress != nil {
+			o.Progress(report)
+		}
+	}
+	if len(report.Failures) > 0 {
+		first := report.Failures[0]
+		return report, fmt.Errorf("world %d of seed %d: %s", first.World, o.Seed, first.Reason)
+	}
+	return report, nil
+}
+
+// Replay runs one world of a run, counted from 1, and returns its trace.
+func Replay(o Options, number int) (trace string, err error) {
+	w := newWorld(o, number)
+	w.transcript = &strings.Builder{}
+	if w.run(); w.failure != "" {
+		err = fmt.Errorf("world %d of seed %d: %s", number, o.Seed, w.failure)
+	}
+	return w.transcript.String(), err
+}
+
+func runAll(worlds []*world) {
+	var running sync.WaitGroup
+	slots := make(chan struct{}, runtime.GOMAXPROCS(0))
+	for _, w := range worlds {
+		slots <- struct{}{}
+		running.Go(func() {
+			w.run()
+			<-slots
+		})
+	}
+	running.Wait()
+}
+
+func (r *Report) add(w *world) {
+	r.Worlds++
+	r.Operations += w.operations
+	r.Requests += w.requests
+	for kind, n := range w.counts {
+		r.Counts[kind] += n
+	}
+	if w.failure != "" {
+		r.Failures = append(r.Failures, Failure{w.number, w.failure})
+	}
+}
+
+// Missing lists the kinds of operation, fault and outcome that never occurred.
+// A run that misses one has proved nothing about it.
+func (r Report) Missing() []string {
+	kinds := slices.Clone(expected)
+	for _, op := range operations {
+		kinds = append(kinds, "operation: "+op.name)
+	}
+	return slices.DeleteFunc(kinds, func(kind string) bool { return r.Counts[kind] > 0 })
+}
+
+var expected = []string{
+	"fault: Auth fails", "fault: commit conflicts", "fault: commit lands but reports failure", "fault: database fails",
+	"fault: instance dies", "fault: notification is reordered", "fault: notification repeats", "fault: notification vanishes",
+	"fault: read tears", "fault: request is overtaken", "fault: store fails", "fault: store lags", "fault: store's answer is lost",
+
+	"store: bundle", "store: early consume", "store: family sharing", "store: grace", "store: lapse", "store: offer code",
+	"store: pending", "store: permanent", "store: promo code", "store: quantity", "store: renewal", "store: subscription",
+	"store: test", "store: trial", "store: unacknowledged refund", "store: unmarked",
+
+	"books: credit", "books: credit by an operator", "books: credit in the background", "books: erasure", "books: grant",
+	"books: held at the end", "books: refund", "books: refund_reversal", "books: restore", "books: spend", "books: transfer",
+
+	"verifyReceipt: already_claimed", "verifyReceipt: cancelled", "verifyReceipt: invalid_receipt",
+	"verifyReceipt: ownership_mismatch", "verifyReceipt: pending", "verifyReceipt: product_mismatch",
+	"verifyReceipt: receipt_not_found", "verifyReceipt: refunded", "verifyReceipt: store_unavailable",
+	"verifyReceipt: test_limit_reached", "verifyReceipt: unknown_product",
+	"spendCoins: already_owned", "spendCoins: insufficient_funds", "spendCoins: key_reused",
+	"adminCredit: cancelled", "adminCredit: invalid_receipt", "adminCredit: not_operator", "adminCredit: pending", "adminCredit: refunded",
+}
+
+// dice is a world's only source of chance.
+type dice struct{ *rand.Rand }
+
+func (d dice) percent(n int) bool { return d.IntN(100) < n }
+
+// pick returns one of the values, or the zero value if there are none.
+func pick[T any](d dice, values ...T) (none T) {
+	if len(values) == 0 {
+		return none
+	}
+	return values[d.IntN(len(values))]
+}
