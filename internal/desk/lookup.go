@@ -127,7 +127,7 @@ func (s story) tables() []console.Table {
 	}
 	inbox := table("Inbox", "AT,STORE,PRODUCT,UID,NEXT TRY,RECEIPT ID")
 	for _, r := range s.Inbox {
-		inbox.Add(moment(r.At), r.Store, r.ProductID, r.UID, moment(r.DueAt), r.Ref.ID)
+		inbox.Add(moment(r.At), r.Store, r.ProductID, r.UID, moment(r.DueAt), r.ID)
 	}
 	audit := table("Operators' attempts", "AT,ACTION,OUTCOME,OPERATOR,FROM,TO,COINS,RECEIPT,TICKET,REASON")
 	for _, a := range s.Audit {
