@@ -70,8 +70,10 @@ export class Spends {
   }
 
   private async send(session: Session, spend: SavedSpend): Promise<Step<SpendUpdate>> {
-    const { key, items, expectedTotal } = spend;
+    const { uid, key, items, expectedTotal } = spend;
     const data = {
+      // The SDK picks the token later. If the account has changed by then, the server refuses.
+      uid,
       idempotencyKey: key,
       items: Object.entries(items).map(([itemId, quantity]) => ({ itemId, quantity })),
       ...(expectedTotal === undefined ? {} : { expectedTotal }),

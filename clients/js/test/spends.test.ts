@@ -105,6 +105,22 @@ test("an open spend waits for its own user", async (t) => {
   assert.deepEqual([await phone.ledger(), await phone.ledger(phone.bob)], [[100, -10], [100]]);
 });
 
+test("a spend that leaves with another account's token charges nobody", async (t) => {
+  const phone = new Phone(t);
+  await phone.grant(100);
+  await phone.grant(100, phone.bob);
+  phone.network = (_, send) => {
+    phone.user = phone.bob;
+    return send();
+  };
+  assert.equal((await phone.start().spend({ hint: 1 })).state, "pending");
+  assert.deepEqual([await phone.ledger(), await phone.ledger(phone.bob)], [[100], [100]]);
+  phone.user = phone.alice;
+  phone.network = (_, send) => send();
+  await phone.launch();
+  assert.deepEqual(await phone.ledger(), [100, -10]);
+});
+
 test("open spends are bounded by refusing new ones", async (t) => {
   const phone = new Phone(t);
   const app = phone.start({ call: () => Promise.reject(new Error("offline")) });

@@ -1,0 +1,7 @@
+/// The app's side of coinledger: finish store purchases safely, and spend coins
+/// once.
+library;
+
+export 'src/client.dart';
+export 'src/types.dart';
+export 'src/wire.dart' show CoinError;

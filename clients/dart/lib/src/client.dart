@@ -1,0 +1,150 @@
+import 'dart:async';
+
+import 'purchases.dart';
+import 'retry.dart';
+import 'session.dart';
+import 'spends.dart';
+import 'types.dart';
+import 'wire.dart';
+
+/// The app's side of coinledger. Make one at launch, and keep it.
+///
+/// [Handle] is the store plugin's own purchase object.
+final class CoinClient<Handle> {
+  /// [currentUser] gives the uid that [call] would send as at this moment.
+  ///
+  /// [finish] consumes or finishes a purchase. It may be called again for one
+  /// that is finished.
+  ///
+  /// Hand over repeatable items in [onSpend]. A spend is kept until that
+  /// returns, so a crash or a throw brings its update again, with the same key.
+  ///
+  /// [onError] hears of failures that the client works around, for the app's
+  /// log. [include] is what [resume] asks `getWallet` to include.
+  CoinClient({
+    required Call call,
+    required String? Function() currentUser,
+    required Future<void> Function(Handle handle) finish,
+    required KeyValueStorage storage,
+    void Function(Wallet wallet)? onWallet,
+    void Function(PurchaseUpdate update)? onPurchase,
+    FutureOr<void> Function(SpendUpdate update)? onSpend,
+    void Function(Object error)? onError,
+    List<Include> include = const [],
+    Backoff backoff = const Backoff(),
+  }) : _call = call,
+       _currentUser = currentUser,
+       _onWallet = onWallet,
+       _onError = onError,
+       _include = include,
+       _backoff = backoff {
+    _purchases = Purchases(
+      storage,
+      finish,
+      (update) => _notify(onPurchase, update),
+      _report,
+    );
+    _spends = Spends(storage, onSpend, _report);
+  }
+
+  final Call _call;
+  final String? Function() _currentUser;
+  final void Function(Wallet)? _onWallet;
+  final void Function(Object)? _onError;
+  final List<Include> _include;
+  final Backoff _backoff;
+  late final Purchases<Handle> _purchases;
+  late final Spends _spends;
+  Session? _session;
+  bool _disposed = false;
+
+  /// Call at launch and whenever the user changes. It loads the wallet and takes
+  /// up every open purchase and spend, and returns after one try of each.
+  Future<void> resume() async {
+    final session = _currentSession();
+    if (session == null) return;
+    await Future.wait([
+      session.retrier.run<void>('wallet', () async {
+        try {
+          _notify(_onWallet, await _loadWallet(session, _include));
+        } on CoinError catch (error) {
+          if (!error.terminal) return session.again(null, error.retryAfterMs);
+          _report(error);
+        }
+        return const Step(null);
+      }),
+      _purchases.resume(session),
+      _spends.resume(session).catchError(_report),
+    ]);
+  }
+
+  /// Hands over a purchase from the store, pending ones too, signed in or not.
+  /// It returns after one try; `onPurchase` hears of that one and the later ones.
+  Future<PurchaseUpdate> deliver(Purchase purchase, Handle handle) =>
+      _purchases.deliver(_currentSession(), purchase, handle);
+
+  /// Buys items with coins, and returns after one try; `onSpend` hears of that
+  /// one and the later ones. While a spend of the same items is open, this is
+  /// that spend again. If it throws, nothing was sent.
+  Future<SpendUpdate> spend(Items items, {int? expectedTotal}) async =>
+      _spends.spend(_signedIn(), items, expectedTotal);
+
+  /// Asks the server once, and throws a [CoinError] if that fails.
+  Future<Wallet> getWallet([List<Include> include = const []]) async =>
+      _loadWallet(_signedIn(), include);
+
+  /// The current user's token, to pass to the store. If it throws, don't start
+  /// the purchase.
+  Future<String> accountToken() async =>
+      _signedIn().accountToken ?? (await getWallet()).accountToken;
+
+  /// Lets answered purchases be sent once more. It is for a Restore button.
+  Future<void> forgetAnswers() => _purchases.forgetAnswers();
+
+  /// Stops every retry and callback. Open work stays saved for the next client.
+  void dispose() {
+    _disposed = true;
+    _currentSession();
+  }
+
+  Session? _currentSession() {
+    final uid = _disposed ? null : _currentUser();
+    if (uid != _session?.uid) {
+      _session?.close();
+      _session =
+          uid == null
+              ? null
+              : Session(uid, _call, _currentUser, _report, _backoff);
+    }
+    return _session;
+  }
+
+  Session _signedIn() =>
+      _currentSession() ?? (throw const CoinError('signed_out'));
+
+  Future<Wallet> _loadWallet(Session session, List<Include> include) async {
+    final data = {
+      'include': [for (final part in include) part.name],
+    };
+    final wallet = await session.ask('getWallet', data, readWallet);
+    session.accountToken = wallet.accountToken;
+    return wallet;
+  }
+
+  // A fault in the app's screen must not leave a purchase unfinished.
+  void _notify<T>(void Function(T)? listener, T value) {
+    try {
+      if (!_disposed) listener?.call(value);
+    } on Object catch (error) {
+      _report(error);
+    }
+  }
+
+  void _report(Object error) {
+    try {
+      if (!_disposed) _onError?.call(error);
+    } on Object {
+      // There is nowhere left to report to.
+    }
+  }
+}

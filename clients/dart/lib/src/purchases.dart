@@ -1,0 +1,209 @@
+import 'dart:convert';
+
+import 'records.dart';
+import 'retry.dart';
+import 'session.dart';
+import 'shelf.dart';
+import 'types.dart';
+import 'wire.dart';
+
+const _maxReceipts = 100;
+// Forgetting an answer costs one more call.
+const _maxAnswers = 500;
+
+// Nobody is owed anything after these. After any other refusal, someone may be.
+const _declines = {
+  'cancelled',
+  'refunded',
+  'test_limit_reached',
+  'already_claimed',
+};
+
+typedef _Outcome = ({PurchaseUpdate update, bool finish});
+
+/// Names a purchase without keeping its receipt (64-bit FNV-1a). Apple signs a
+/// transaction anew for each delivery, so its id stands in for a JWS. The
+/// refusal of a StoreKit 1 receipt, which has no dots, must not block the JWS
+/// that an updated app will send.
+String _fingerprint(Purchase purchase) {
+  final Purchase(:store, :receipt, :transactionId) = purchase;
+  final byId = store == Store.appStore && (transactionId ?? '').isNotEmpty;
+  final text = jsonEncode([
+    store.id,
+    purchase.packageName ?? '',
+    purchase.productId,
+    byId ? transactionId : receipt,
+    receipt.contains('.'),
+  ]);
+  final prime = BigInt.from(0x100000001b3);
+  var hash = BigInt.parse('0xcbf29ce484222325');
+  for (final unit in text.codeUnits) {
+    hash = ((hash ^ BigInt.from(unit)) * prime).toUnsigned(64);
+  }
+  return hash.toRadixString(16);
+}
+
+/// Takes purchases from the store to the server, and finishes them when it says
+/// so.
+final class Purchases<Handle> {
+  Purchases(
+    KeyValueStorage storage,
+    this._finishInStore,
+    this._show,
+    this._report,
+  ) : _receipts = Shelf(
+        storage,
+        'coinledger.receipts',
+        SavedReceipt.fromJson,
+        _report,
+      ),
+      _answers = Shelf(storage, 'coinledger.answers', Answer.fromJson, _report);
+
+  final Future<void> Function(Handle) _finishInStore;
+  final void Function(PurchaseUpdate) _show;
+  final void Function(Object) _report;
+  final Shelf<SavedReceipt> _receipts;
+  final Shelf<Answer> _answers;
+
+  /// What the store has delivered in this launch and is still unfinished.
+  final _unfinished = <String, ({Purchase purchase, Handle handle})>{};
+
+  Future<PurchaseUpdate> deliver(
+    Session? session,
+    Purchase purchase,
+    Handle handle,
+  ) async {
+    // Ask to Buy has no receipt until it is approved.
+    if (purchase.receipt.isEmpty) return _pending(purchase, 'no_receipt');
+    final id = _fingerprint(purchase);
+    _unfinished[id] = (purchase: purchase, handle: handle);
+    if (session != null) return _settle(session, id, purchase);
+    await _save(id, purchase);
+    return _pending(purchase, 'signed_out');
+  }
+
+  Future<void> resume(Session session) async {
+    final open = {
+      for (final saved in await _tolerate(_receipts.all()))
+        saved.id: saved.purchase,
+      for (final MapEntry(:key, :value) in _unfinished.entries)
+        key: value.purchase,
+    };
+    await Future.wait([
+      for (final MapEntry(:key, :value) in open.entries)
+        _settle(session, key, value),
+    ]);
+  }
+
+  Future<void> forgetAnswers() => _answers.remove((_) => true);
+
+  Future<PurchaseUpdate> _settle(
+    Session session,
+    String id,
+    Purchase purchase,
+  ) {
+    _Outcome? outcome;
+    return session.retrier.run('purchase $id', () async {
+      if (outcome == null) {
+        try {
+          outcome = await _answer(session, id, purchase);
+        } on CoinError catch (error) {
+          return session.again(
+            _pending(purchase, error.reason),
+            error.retryAfterMs,
+          );
+        }
+        if (session.live) _show(outcome!.update);
+        await _tolerate(_receipts.remove((saved) => saved.id == id));
+      }
+      final (:update, :finish) = outcome!;
+      return finish ? await _finish(session, id, update) : Step(update);
+    });
+  }
+
+  /// Returns the final answer, from memory or the server, or throws why there
+  /// is none yet.
+  Future<_Outcome> _answer(
+    Session session,
+    String id,
+    Purchase purchase,
+  ) async {
+    final productId = purchase.productId;
+    final answerId = '$id ${session.uid}';
+    final answers = await _tolerate(_answers.all());
+    if (answers.where((a) => a.id == answerId).firstOrNull case final known?) {
+      final update = PurchaseUpdate(
+        productId: productId,
+        state: known.state,
+        reason: known.reason,
+        repeated: true,
+      );
+      return (update: update, finish: known.finish);
+    }
+
+    await _save(id, purchase);
+    PurchaseUpdate update;
+    var finish = true;
+    try {
+      update = await session.ask(
+        'verifyReceipt',
+        receiptData(purchase),
+        (result) => readCredit(result, productId),
+      );
+    } on CoinError catch (error) {
+      if (!error.terminal) rethrow;
+      finish = error.finish;
+      update = PurchaseUpdate(
+        productId: productId,
+        state:
+            _declines.contains(error.reason)
+                ? PurchaseState.declined
+                : PurchaseState.needsSupport,
+        reason: error.reason,
+      );
+    }
+    final answer = Answer(
+      answerId,
+      update.state,
+      update.reason,
+      finish: finish,
+    );
+    await _tolerate(_answers.put(answer, _maxAnswers));
+    return (update: update, finish: finish);
+  }
+
+  // A receipt saved by an earlier launch has no handle. If the store still holds
+  // that purchase it delivers it again, and the remembered answer finishes it.
+  Future<Step<T>> _finish<T>(Session session, String id, T value) async {
+    final delivery = _unfinished[id];
+    if (delivery == null || !session.live) return Step(value);
+    try {
+      await _finishInStore(delivery.handle);
+      _unfinished.remove(id);
+      return Step(value);
+    } on Object catch (error) {
+      _report(error);
+      return session.again(value);
+    }
+  }
+
+  PurchaseUpdate _pending(Purchase purchase, String reason) {
+    final update = PurchaseUpdate(
+      productId: purchase.productId,
+      state: PurchaseState.pending,
+      reason: reason,
+    );
+    _show(update);
+    return update;
+  }
+
+  Future<void> _save(String id, Purchase purchase) =>
+      _tolerate(_receipts.put(SavedReceipt(id, purchase), _maxReceipts));
+
+  // A full disk must not keep a payment from the server.
+  Future<List<T>> _tolerate<T>(Future<List<T>> records) =>
+      records.catchError((Object error) {
+        _report(error);
+        return <T>[];
+      });
+}

@@ -1,0 +1,88 @@
+// What the client keeps between launches.
+
+import 'shelf.dart';
+import 'types.dart';
+
+/// A receipt with no final answer yet. If the plugin consumed it, this is the
+/// only copy.
+final class SavedReceipt implements Saved {
+  SavedReceipt(this.id, this.purchase);
+
+  SavedReceipt.fromJson(Map<String, Object?> json)
+    : id = json['id'] as String,
+      purchase = Purchase(
+        store: Store.byId(json['store'] as String),
+        productId: json['productId'] as String,
+        receipt: json['receipt'] as String,
+        packageName: json['packageName'] as String?,
+      );
+
+  @override
+  final String id;
+  final Purchase purchase;
+
+  @override
+  Map<String, Object?> toJson() => {'id': id, ...receiptData(purchase)};
+}
+
+/// The `data` of `verifyReceipt`.
+Map<String, Object?> receiptData(Purchase purchase) => {
+  'store': purchase.store.id,
+  'productId': purchase.productId,
+  'receipt': purchase.receipt,
+  if (purchase.packageName != null) 'packageName': purchase.packageName,
+};
+
+/// The final answer that one user got for one purchase.
+final class Answer implements Saved {
+  Answer(this.id, this.state, this.reason, {required this.finish});
+
+  Answer.fromJson(Map<String, Object?> json)
+    : id = json['id'] as String,
+      state = PurchaseState.values.byName(json['state'] as String),
+      reason = json['reason'] as String?,
+      finish = json['finish'] as bool;
+
+  @override
+  final String id;
+  final PurchaseState state;
+  final String? reason;
+  final bool finish;
+
+  @override
+  Map<String, Object?> toJson() => {
+    'id': id,
+    'state': state.name,
+    'reason': reason,
+    'finish': finish,
+  };
+}
+
+/// A spend with no final answer yet. One user has at most one for the same
+/// items.
+final class SavedSpend implements Saved {
+  SavedSpend(this.id, this.uid, this.key, this.items, this.expectedTotal);
+
+  SavedSpend.fromJson(Map<String, Object?> json)
+    : id = json['id'] as String,
+      uid = json['uid'] as String,
+      key = json['key'] as String,
+      items = Map.unmodifiable(json['items'] as Map<String, Object?>),
+      expectedTotal = json['expectedTotal'] as int?;
+
+  @override
+  final String id;
+  final String uid;
+  final String key;
+  final Items items;
+  final int? expectedTotal;
+
+  @override
+  Map<String, Object?> toJson() => {
+    'id': id,
+    'uid': uid,
+    'key': key,
+    'items': items,
+    'expectedTotal': expectedTotal,
+  };
+}
