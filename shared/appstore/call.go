@@ -125,13 +125,10 @@ func (f *failure) lasting() bool {
 }
 
 // mend says what an operator can do about the failure.
-func (f *failure) mend(environment string) string {
-	const credentials = "check appStore.issuerId, appStore.keyId, the bundle id, and that the key is that In-App Purchase key"
+func (f *failure) mend() string {
 	switch {
-	case f.status == http.StatusUnauthorized && environment == Production:
-		return "this is normal until the app's first release; after it, " + credentials
 	case f.status == http.StatusUnauthorized:
-		return credentials
+		return "check appStore.issuerId, appStore.keyId, the bundle id, and that the key is that In-App Purchase key"
 	case slices.Contains(codesBadApp, f.code):
 		return "correct the bundleId in appStore.apps"
 	}

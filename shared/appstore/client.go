@@ -141,8 +141,11 @@ func (c *Client) Check(ctx context.Context) error {
 	for _, feed := range c.Feeds() {
 		// Apple looks at the key before it finds that there is no such transaction.
 		failed := c.call(ctx, feed.App, feed.Environment, "/v1/transactions/1", nil, &struct{}{})
-		if failed != nil && !failed.notFound() && !failed.badID() {
-			problems = append(problems, fmt.Sprintf("%s (%s): %v: %s", feed.App, feed.Environment, failed, failed.mend(feed.Environment)))
+		// Production refuses a good key until the app's first release. One key
+		// serves both, so Sandbox is the judge of it.
+		unreleased := failed != nil && failed.status == http.StatusUnauthorized && feed.Environment == Production
+		if failed != nil && !failed.notFound() && !failed.badID() && !unreleased {
+			problems = append(problems, fmt.Sprintf("%s (%s): %v: %s", feed.App, feed.Environment, failed, failed.mend()))
 		}
 	}
 	if len(problems) > 0 {

@@ -160,8 +160,13 @@ func TestFindOrder(t *testing.T) {
 }
 
 func TestCheckNamesTheAppAndTheMend(t *testing.T) {
-	err := serve(t, routes{"/v1/transactions/1": {status: 401}}).Check(t.Context())
+	refusing := listen(t, routes{"/v1/transactions/1": {status: 401}})
+	err := must(New(settings(bundle), Options{Key: p8, ProductionURL: refusing, SandboxURL: refusing})).Check(t.Context())
 	check(t, err, fault.StoreUnavailable)
-	mentions(t, err, bundle+" (Production): HTTP 401: this is normal until the app's first release")
-	same(t, strings.Contains(err.Error(), Sandbox), false)
+	mentions(t, err, bundle+" (Sandbox): HTTP 401: check appStore.issuerId")
+}
+
+func TestCheckPassesAGoodKeyBeforeTheFirstRelease(t *testing.T) {
+	check(t, serve(t, routes{"/v1/transactions/1": {status: 401}}).Check(t.Context()), "")
+	check(t, serve(t, routes{"/v1/transactions/1": {status: 503}}).Check(t.Context()), fault.StoreUnavailable)
 }
