@@ -1,0 +1,59 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/coinledger/coinledger/internal/bench"
+)
+
+func init() {
+	o := bench.Defaults()
+	cmd := &cobra.Command{
+		Use:   "bench",
+		Short: "Prove exactly-once under contention, and measure cost and speed",
+		Long: `Run sandboxes on Google's Firestore emulator, load them over HTTP, judge the
+outcome from Firestore, and print each figure beside its target. The parts:
+
+  race     20 requests at once on each number of instances: identical spends,
+           distinct spends, copies of a receipt, a promo code; and the spends
+           again on RunTransaction, queued per uid
+  history  what a spend costs in a long wallet and in a short one
+  node     CPU, start time and memory of spendCoins against a Node function;
+           run it in the repository, after "npm ci" in internal/bench/node
+  memory   many uids through one instance
+
+node and memory need Linux. Times mean something only on a quiet machine.
+The exit status is 0 only if every target is met.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if o.Program, err = os.Executable(); err != nil {
+				return err
+			}
+			o.Progress = cmd.ErrOrStderr()
+			report, err := bench.Run(cmd.Context(), o)
+			if len(report.Figures) > 0 {
+				_, unwritten := fmt.Fprint(cmd.OutOrStdout(), report)
+				err = errors.Join(err, unwritten)
+			}
+			if err == nil && report.Missed() > 0 {
+				return fmt.Errorf("%d of %d targets were missed", report.Missed(), len(report.Figures))
+			}
+			return err
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringSliceVar(&o.Parts, "parts", o.Parts, "the parts to run")
+	flags.IntSliceVar(&o.Instances, "instances", o.Instances, "race: the numbers of sandbox processes")
+	flags.IntVar(&o.Accounts, "accounts", o.Accounts, "race: accounts per scenario")
+	flags.IntVar(&o.Rounds, "rounds", o.Rounds, "race: rounds per account, for each of two items")
+	flags.DurationVar(&o.RPCDelay, "rpc-delay", o.RPCDelay, "race: added to every call of the database or the store")
+	flags.IntVar(&o.Entries, "entries", o.Entries, "history: entries in the long wallet")
+	flags.IntVar(&o.Spends, "spends", o.Spends, "node: spends measured, after as many to warm up")
+	flags.IntVar(&o.Starts, "starts", o.Starts, "node: starts, of which the median counts")
+	flags.IntVar(&o.UIDs, "uids", o.UIDs, "memory: distinct players")
+	root.AddCommand(cmd)
+}

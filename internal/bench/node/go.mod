@@ -1,0 +1,2 @@
+// Keeps Go's tools out of node_modules, where some packages ship Go source.
+module nodebaseline
