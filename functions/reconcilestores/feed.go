@@ -28,25 +28,31 @@ func (p *pass) readFeed(ctx context.Context, store purchase.Store, feed purchase
 		return boot.Decide(ctx, p.Env, feed.App, func(b ledger.Books) (bool, error) { return b.SaveCursor(store, feed, next), nil })
 	}
 
+	// After a notice fails the later ones are still read, but the next pass
+	// starts this window again, and takes it up to its own time.
+	var stuck error
+	token := cursor.Page
 	for page := range maxPages {
-		notices, next, err := p.Stores[store].ReadFeed(ctx, feed, cursor.From, cursor.To, cursor.Page)
+		notices, next, err := p.Stores[store].ReadFeed(ctx, feed, cursor.From, cursor.To, token)
 		if err != nil {
-			if page == 0 && cursor.Page != "" && fault.From(err).RetryAfter == 0 {
+			if page == 0 && token != "" && fault.From(err).RetryAfter == 0 {
 				cursor.Page = "" // saved by an earlier pass, so it may have expired
 				_, err = save()
 			}
-			return err
+			return cmp.Or(stuck, err)
 		}
 		done, failure := p.replay(ctx, notices, cursor.Seen)
-		cursor = cursor.Saw(done)
-		if failure == nil {
+		cursor, token = cursor.Saw(done), next
+		if stuck = cmp.Or(stuck, failure); stuck == nil {
 			cursor = cursor.Turn(next)
+		} else {
+			cursor.Page = ""
 		}
-		if saved, err := save(); err != nil || failure != nil || !saved || next == "" {
-			return cmp.Or(err, failure)
+		if saved, err := save(); err != nil || !saved || next == "" {
+			return cmp.Or(stuck, err)
 		}
 	}
-	return nil
+	return stuck
 }
 
 // replay returns the ids of the notices that it dealt with, and the first failure.

@@ -29,6 +29,13 @@ func (b Books) decide(c Claim, p purchase.Purchase, confirmed, productMatches bo
 		r.Owner = cmp.Or(r.Owner, earlierOwner)
 		out = b.answer(c, r, l, confirmed, productMatches)
 	})
+	if licenseID != p.LicenseID && p.Ended {
+		b.amendLicense(p.LicenseID, func(replaced *License) {
+			for i := range replaced.Periods {
+				replaced.Periods[i].Ended = true
+			}
+		})
+	}
 	if b.watches(l) && (confirmed || l.DueAt.IsZero()) {
 		b.schedule(l)
 	}

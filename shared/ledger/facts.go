@@ -9,20 +9,17 @@ import (
 // learn merges a store's account of a purchase into its record and license.
 // Accounts come late, twice and out of order, and any order ends the same.
 func (b Books) learn(r *Receipt, l *License, p purchase.Purchase) {
-	if p.Refund == nil && p.ReissuedAt.After(r.Refunded.At) {
-		if r.Refunded.Full() {
-			// Bought again, perhaps by someone else. Its entries add up to nothing.
-			*r = Receipt{Entries: r.Entries, Rebuys: r.Rebuys + 1, CreatedAt: r.CreatedAt}
-			l.Tenure = purchase.Tenure{}
-		}
-		r.Refunded = purchase.Refund{Of: 1, At: p.ReissuedAt}
-	}
-	if p.Refund != nil {
-		r.noteRefund(*p.Refund)
-	}
+	evidence := p.Refund
 	p.Refund = nil
 	r.Purchase = r.merge(p)
 	r.CreatedAt = cmp.Or(r.CreatedAt, b.now)
+	if evidence != nil {
+		r.noteRefund(*evidence)
+	}
+	// With a credit and no refund it is a restore, unless a refund turns up late.
+	if r.ReissuedAt.After(r.Refunded.At) && (r.Credit == nil || r.Refunded.Parts > 0) {
+		b.rebuy(r, l, evidence != nil)
+	}
 
 	if r.State != purchase.Paid {
 		return
@@ -36,6 +33,21 @@ func (b Books) learn(r *Receipt, l *License, p purchase.Purchase) {
 			b.succeed(l, r.Purchase)
 		}
 	}
+}
+
+// rebuy starts a record afresh for an Apple non-consumable that was paid for
+// again after its refund, perhaps by someone else.
+func (b Books) rebuy(r *Receipt, l *License, refundCameLate bool) {
+	if r.Refunded.Full() {
+		b.followRefund(r) // its entries now add up to nothing
+		// An unmarked buyer who was told that it was a replay won't present it again.
+		if !refundCameLate || r.AccountToken != "" {
+			r.Owner, l.Tenure = "", purchase.Tenure{}
+		}
+		r.Credit = nil
+		r.Rebuys++
+	}
+	r.Refunded = purchase.Refund{Of: 1, At: r.ReissuedAt}
 }
 
 // merge returns the better of the stored facts and p.
@@ -52,7 +64,9 @@ func (r *Receipt) merge(p purchase.Purchase) purchase.Purchase {
 	case p.State == purchase.Cancelled:
 		old.State, old.AsOf = p.State, p.AsOf
 		return old
-	case p.State == purchase.Pending && old.State != purchase.Pending, p.LicenseID != old.LicenseID && p.Replaces != old.LicenseID:
+	case p.ReissuedAt.After(old.ReissuedAt):
+		return p
+	case p.ReissuedAt.Before(old.ReissuedAt), p.State == purchase.Pending && old.State != purchase.Pending, p.LicenseID != old.LicenseID && p.Replaces != old.LicenseID:
 		return old
 	}
 

@@ -114,7 +114,7 @@ func (l *License) latest() Period {
 // watches reports whether the store may still have news of l.
 func (b Books) watches(l *License) bool {
 	latest := l.latest()
-	return l.Ref.Kind == purchase.Subscription && !l.Replaced && !latest.Ended && b.now.Sub(latest.Until) < watchLapsedFor
+	return l.Ref.Kind == purchase.Subscription && !latest.Ended && b.now.Sub(latest.Until) < watchLapsedFor
 }
 
 // list copies a paid record into its license, if its kind has one.
@@ -161,7 +161,9 @@ func (b Books) schedule(l *License) {
 // succeed makes l, a new Play token, take over from the token that it replaces.
 func (b Books) succeed(l *License, p purchase.Purchase) {
 	b.amendLicense(p.Replaces, func(old *License) {
-		old.Replaced = true
+		if !old.Replaced {
+			old.Replaced, old.DueAt = true, b.now // a last look, for a renewal that was missed
+		}
 		l.TrialUsed = l.TrialUsed || old.TrialUsed
 		if l.Owner == "" && old.Covers(p) {
 			l.Owner, l.AccountToken = old.Owner, old.AccountToken
@@ -171,7 +173,8 @@ func (b Books) succeed(l *License, p purchase.Purchase) {
 
 // Known returns what is recorded of the periods before ref's, for the store's
 // client to find those that were missed.
-func (b Books) Known(ref purchase.Ref) (known purchase.Known) {
+func (b Books) Known(ref purchase.Ref) purchase.Known {
+	known := purchase.Known{Since: b.cfg.CreditFrom}
 	for _, p := range b.license(ref.LicenseID).Periods {
 		if ref.Store == purchase.GooglePlay {
 			known.OrderIDs = append(known.OrderIDs, p.OrderID)

@@ -23,7 +23,7 @@ func (c *Client) Lookup(ctx context.Context, ref purchase.Ref, known purchase.Kn
 	if ref.Kind == purchase.Subscription {
 		return c.lookUpSubscription(ctx, ref, known)
 	}
-	report, asProduct := c.lookUpProduct(ctx, ref)
+	report, asProduct := c.lookUpProduct(ctx, ref, known)
 	if ref.Kind == purchase.OneTime || !fault.Is(asProduct, fault.ReceiptNotFound, fault.InvalidReceipt) {
 		return report, asProduct
 	}
@@ -43,7 +43,7 @@ func (c *Client) getSubscription(ctx context.Context, ref purchase.Ref) (*play.S
 	return get(ctx, c.api.Purchases.Subscriptionsv2.Get(ref.App, string(ref.Token)))
 }
 
-func (c *Client) lookUpProduct(ctx context.Context, ref purchase.Ref) (purchase.Report, error) {
+func (c *Client) lookUpProduct(ctx context.Context, ref purchase.Ref, known purchase.Known) (purchase.Report, error) {
 	asOf := tidy(c.now())
 	answer, failed := c.getProduct(ctx, ref)
 	if failed != nil {
@@ -65,6 +65,15 @@ func (c *Client) lookUpProduct(ctx context.Context, ref purchase.Ref) (purchase.
 			// v1 may refuse a bundle for good, and a promo code has no order: a sale.
 		default:
 			return purchase.Report{}, c.outage(failed)
+		}
+	}
+	if known.Doubted && p.OrderID != "" {
+		order, failed := get(ctx, c.api.Orders.Get(ref.App, p.OrderID))
+		if failed != nil && !failed.unknown() {
+			return purchase.Report{}, c.outage(failed)
+		}
+		if failed == nil && order.State == "REFUNDED" {
+			p.Refund = orderRefund(order)
 		}
 	}
 	return purchase.Report{Purchases: []purchase.Purchase{p}}, nil
@@ -93,12 +102,16 @@ func (c *Client) lookUpSubscription(ctx context.Context, ref purchase.Ref, known
 	var earlier []*play.Order
 	for _, id := range earlierOrderIDs(latestIDs, known.OrderIDs, ref.OrderID) {
 		order, failed := get(ctx, c.api.Orders.Get(ref.App, id))
-		switch {
-		case failed == nil:
-			earlier = append(earlier, order)
-		case !failed.unknown():
+		if failed != nil && !failed.unknown() {
 			return purchase.Report{}, c.outage(failed)
 		}
+		if failed != nil {
+			continue
+		}
+		if id != ref.OrderID && orderTime(order).Before(known.Since) {
+			break // the rest are older still
+		}
+		earlier = append(earlier, order)
 	}
 	return sub.report(latest, earlier)
 }

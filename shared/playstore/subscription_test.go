@@ -122,24 +122,24 @@ func TestMissedPeriods(t *testing.T) {
 	delete(r, "orders/GPA.1..27")
 	for name, tc := range map[string]struct {
 		known []string
+		since int // the first renewal after creditFrom
 		named string
 		want  string
 		calls int
 	}{
-		"new subscription": {nil, "", "30", 2},
-		"another base":     {[]string{"GPA.2"}, "", "30", 2},
-		"up to date":       {[]string{"GPA.1..29"}, "GPA.1..30", "30", 2},
-		"only confirmed":   {[]string{"GPA.1..23", "GPA.1..28"}, "", "24 29 30", 7},
-		"bounded":          {[]string{"GPA.1"}, "", "18 19 20 21 22 23 24 28 29 30", 14},
-		"named":            {nil, "GPA.1..5", "5 30", 3},
-		"named, not ours":  {nil, "GPA.1..26", "30", 3},
-		"outage":           {nil, "GPA.1..3", "", 3},
+		"new subscription":  {nil, 0, "", "18 19 20 21 22 23 24 28 29 30", 14},
+		"another backend's": {nil, 29, "", "29 30", 4},
+		"up to date":        {[]string{"GPA.1..29"}, 29, "GPA.1..30", "30", 3},
+		"only confirmed":    {[]string{"GPA.1..23", "GPA.1..28"}, 23, "", "24 29 30", 8},
+		"named":             {nil, 30, "GPA.1..5", "5 30", 4},
+		"named, not ours":   {nil, 30, "GPA.1..26", "30", 4},
+		"outage":            {nil, 30, "GPA.1..3", "", 3},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c, s := serve(t, r)
 			asked := ref(purchase.Subscription)
 			asked.OrderID = tc.named
-			got, err := c.Lookup(t.Context(), asked, purchase.Known{OrderIDs: tc.known})
+			got, err := c.Lookup(t.Context(), asked, purchase.Known{OrderIDs: tc.known, Since: time.Date(2026, 5, 1, 0, tc.since, 0, 0, time.UTC)})
 			same(t, fault.Is(err, fault.StoreUnavailable), tc.want == "")
 			var renewals []string
 			for i, p := range got.Purchases {

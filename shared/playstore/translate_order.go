@@ -38,28 +38,25 @@ func splitOrderID(id string) (base string, renewal int) {
 }
 
 // earlierOrderIDs lists the orders to ask about beside the latest: the one
-// named, and the renewals missed since the earliest known. Play lists no
-// orders, so those ids are guesses that it has yet to confirm. The newest come
-// first, which leaves the rest of a long gap for the next lookup to see.
+// named, and then those that were missed. Play lists no orders, so those ids
+// are guesses that it has yet to confirm. The newest come first, which leaves
+// the rest of a long gap for the next lookup to see.
 func earlierOrderIDs(latest, known []string, named string) []string {
 	var ids []string
+	if orderPattern.MatchString(named) && !slices.Contains(latest, named) {
+		ids = append(ids, named)
+	}
 	for _, id := range latest {
 		base, last := splitOrderID(id)
-		first := last
-		for _, seen := range known {
-			if seenBase, n := splitOrderID(seen); seenBase == base {
-				first = min(first, n)
+		for n := last - 1; n >= -1 && len(ids) < maxMissedOrders; n-- {
+			guess := base
+			if n >= 0 {
+				guess += ".." + strconv.Itoa(n)
 			}
-		}
-		for n := last - 1; n > first && len(ids) < maxMissedOrders; n-- {
-			guess := base + ".." + strconv.Itoa(n)
 			if !slices.Contains(known, guess) && !slices.Contains(latest, guess) && !slices.Contains(ids, guess) {
 				ids = append(ids, guess)
 			}
 		}
-	}
-	if orderPattern.MatchString(named) && !slices.Contains(latest, named) && !slices.Contains(ids, named) {
-		ids = append(ids, named)
 	}
 	return ids
 }

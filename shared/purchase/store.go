@@ -37,10 +37,14 @@ type Client interface {
 	ReadFeed(ctx context.Context, feed Feed, from, to time.Time, page string) (notices []Notice, next string, err error)
 }
 
-// Known is what is recorded of a subscription. It is zero for a new one.
+// Known is what the books know, and so how far a lookup must dig.
 type Known struct {
-	OrderIDs []string  // Play: the periods' orders
-	Until    time.Time // the latest expiry
+	OrderIDs []string  // Play: the orders of a subscription's recorded periods
+	Until    time.Time // their latest expiry
+	Since    time.Time // earlier periods were another backend's
+	// Doubted asks Play for a one-time purchase's order as well. Only the order
+	// shows a refund that a developer made without revoking.
+	Doubted bool
 }
 
 // Report is a store's answer about one receipt.

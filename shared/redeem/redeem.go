@@ -93,7 +93,7 @@ func (s *Service) describe(ctx context.Context, ref purchase.Ref) {
 }
 
 // lookup asks the store about a purchase and the periods missed before it.
-func (s *Service) lookup(ctx context.Context, ref purchase.Ref) (purchase.Report, error) {
+func (s *Service) lookup(ctx context.Context, ref purchase.Ref, doubted bool) (purchase.Report, error) {
 	client, err := s.Store(ref.Store)
 	if err != nil {
 		return purchase.Report{}, err
@@ -105,6 +105,7 @@ func (s *Service) lookup(ctx context.Context, ref purchase.Ref) (purchase.Report
 			return purchase.Report{}, err
 		}
 	}
+	known.Doubted = doubted
 	return client.Lookup(ctx, ref, known)
 }
 
@@ -126,7 +127,7 @@ func alertIfHeld(ctx context.Context, out ledger.Outcome) {
 
 // refresh asks the store about a purchase, and credits it if its owner is known.
 func (s *Service) refresh(ctx context.Context, c ledger.Claim) (ledger.Outcome, error) {
-	report, err := s.lookup(ctx, c.Ref)
+	report, err := s.lookup(ctx, c.Ref, false)
 	if err != nil {
 		return ledger.Outcome{}, err
 	}

@@ -61,7 +61,7 @@ func (s *Service) present(ctx context.Context, c ledger.Claim) (none ledger.Rede
 			return none, err
 		}
 	}
-	report, err, _ := s.asks.Do(c.Key(), func() (any, error) { return s.lookup(ctx, c.Ref) })
+	report, err, _ := s.asks.Do(c.Key(), func() (any, error) { return s.lookup(ctx, c.Ref, false) })
 	if err != nil {
 		return none, s.refused(ctx, c, fault.From(err))
 	}

@@ -126,7 +126,7 @@ func (s *Service) candidates(ctx context.Context, sub Subject) ([]candidate, err
 	var all, named []candidate
 	var products []string
 	for _, ref := range refs {
-		report, err := s.lookup(ctx, ref)
+		report, err := s.lookup(ctx, ref, true)
 		if err != nil {
 			return nil, err
 		}
