@@ -2,10 +2,10 @@ package backend
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/coinledger/coinledger/shared/callable"
 	"github.com/coinledger/coinledger/shared/fault"
@@ -19,13 +19,14 @@ type Users struct {
 	project string
 	parser  *jwt.Parser
 
-	mu     sync.Mutex
-	guests map[string]bool // only guests, so that other players cost no memory
+	guests *lru.Cache[string, struct{}] // only guests, so that other players cost no memory
 }
 
 // NewUsers returns a project's Users.
 func NewUsers(project string, now func() time.Time) *Users {
-	return &Users{project: project, guests: map[string]bool{}, parser: jwt.NewParser(
+	const remembered = 50_000
+	guests, _ := lru.New[string, struct{}](remembered) // fails only for a size below 1
+	return &Users{project: project, guests: guests, parser: jwt.NewParser(
 		jwt.WithValidMethods([]string{"none"}), jwt.WithAudience(project), jwt.WithIssuer(issuer+project),
 		jwt.WithExpirationRequired(), jwt.WithTimeFunc(now), jwt.WithLeeway(5*time.Minute),
 	)}
@@ -49,21 +50,17 @@ func (u *Users) Verify(_ context.Context, idToken redact.Secret, _ bool) (callab
 		return callable.Caller{}, fault.New(fault.Unauthenticated, "the sandbox takes an unsigned, unexpired ID token for the project %s", u.project)
 	}
 	caller := callable.Caller{UID: c.Subject, Anonymous: c.Firebase.Provider == "anonymous", Operator: c.Operator == true}
-	u.mu.Lock()
-	defer u.mu.Unlock()
 	if caller.Anonymous {
-		u.guests[caller.UID] = true
+		u.guests.Add(caller.UID, struct{}{})
 	} else {
-		delete(u.guests, caller.UID)
+		u.guests.Remove(caller.UID)
 	}
 	return caller, nil
 }
 
 // Find implements callable.Users.
 func (u *Users) Find(_ context.Context, uid string) (callable.Account, error) {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	return callable.Account{Exists: true, Guest: u.guests[uid]}, nil
+	return callable.Account{Exists: true, Guest: u.guests.Contains(uid)}, nil
 }
 
 // IDToken returns a token that Users accepts for an hour.

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -70,24 +71,19 @@ func (l *License) entitlements(yield func(name string, until time.Time) bool) {
 	}
 	// Later periods cut earlier ones short, so go from the newest.
 	var next Period
-	playExpiry := map[string]time.Time{}
-	var upgradedAt time.Time
+	limits := map[string]time.Time{}
 	for _, p := range slices.Backward(l.Periods) {
-		until := p.Until
+		// On Play the latest expiry of each product is when access to it ends.
+		// An Apple subscription is to one product at a time, until it has ended.
+		group := ""
 		if l.Ref.Store == purchase.GooglePlay {
-			// Play's latest word on a product is when access to it ends.
-			if latest, ok := playExpiry[p.ProductID]; ok {
-				until = earlier(until, latest)
-			}
-			playExpiry[p.ProductID] = until
-		} else {
-			// An Apple subscription is to one product at a time.
-			if next.ProductID != "" && next.ProductID != p.ProductID {
-				upgradedAt = next.From
-			}
-			if next = p; !upgradedAt.IsZero() {
-				until = earlier(until, upgradedAt)
-			}
+			group = p.ProductID
+		} else if next.ProductID != "" && next.ProductID != p.ProductID {
+			limits[group] = earlier(cmp.Or(limits[group], next.From), next.From)
+		}
+		until := earlier(p.Until, cmp.Or(limits[group], p.Until))
+		if next = p; l.Ref.Store == purchase.GooglePlay || p.Ended {
+			limits[group] = until
 		}
 		for _, name := range p.Entitlements {
 			if !yield(name, until) {

@@ -22,6 +22,10 @@ type Move struct {
 	MovingSince time.Time `firestore:"movingSince,omitempty" json:"movingSince,omitzero"`
 }
 
+func (m Move) is(other Move) bool {
+	return m.MoveID == other.MoveID && m.MovingSince.Equal(other.MovingSince)
+}
+
 func moving() *fault.Error { return fault.New(fault.Busy, "the wallet is being moved; try again") }
 
 // home returns the wallet where owner's things belong.
@@ -109,7 +113,7 @@ func (b Books) blocker(from, to string) string {
 func (b Books) StartErase(uid, randomID string) (Moved, error) {
 	nameless := erasedPrefix + randomID
 	from, to := b.wallet(uid), b.wallet(nameless)
-	if Erased(from.MovingTo) {
+	if Erased(from.MovingTo) || to.Format != 0 { // the second: begun by this request, and ended by another
 		return Moved{}, nil
 	}
 	if blocker := b.blocker(uid, nameless); blocker != "" {
@@ -129,7 +133,7 @@ func (b Books) MoveOf(uid string) Move { return b.wallet(uid).Move }
 // Carry takes documents that Belongings found across. It reports false, and
 // does nothing, if the move is over.
 func (b Books) Carry(uid string, m Move, paths []doc.Path) bool {
-	if b.wallet(uid).MoveID != m.MoveID {
+	if !b.wallet(uid).is(m) {
 		return false
 	}
 	for _, p := range paths {
@@ -209,7 +213,7 @@ func (a *Audit) forget(uid, nameless string) {
 // left empty and usable, and an erased one is deleted.
 func (b Books) EndMove(uid string, m Move) {
 	from, to := b.wallet(uid), b.wallet(m.MovingTo)
-	if from.MoveID != m.MoveID {
+	if !from.is(m) {
 		return
 	}
 	to.Incoming = slices.DeleteFunc(to.Incoming, func(other string) bool { return other == uid })
