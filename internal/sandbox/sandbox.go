@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/coinledger/coinledger/internal/backend"
@@ -88,6 +89,7 @@ func Start(o Options) (*Server, error) {
 		IdleTimeout:       2 * time.Minute,
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelError),
 	}
+	closeUnusedOnShutdown(s.http)
 	log.Info("the sandbox is ready", "url", s.URL, "listen", listener.Addr().String(), "project", o.Config.Project)
 	go func() {
 		defer close(s.stopped)
@@ -96,6 +98,24 @@ func Start(o Options) (*Server, error) {
 		}
 	}()
 	return s, nil
+}
+
+// closeUnusedOnShutdown keeps Shutdown from waiting for the connections that
+// browsers and HTTP clients open in advance and never use.
+func closeUnusedOnShutdown(server *http.Server) {
+	var unused sync.Map
+	server.ConnState = func(conn net.Conn, state http.ConnState) {
+		if state == http.StateNew {
+			unused.Store(conn, nil)
+		} else {
+			unused.Delete(conn)
+		}
+	}
+	server.RegisterOnShutdown(func() {
+		for conn := range unused.Range {
+			_ = conn.(net.Conn).Close()
+		}
+	})
 }
 
 // baseURL names loopback for a server on every interface, since not every

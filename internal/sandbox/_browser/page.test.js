@@ -26,7 +26,7 @@ async function open(t) {
   t.after(() => server.kill());
   const [line] = await once(createInterface(server.stderr), "line");
   const { url } = JSON.parse(line);
-  const page = await browser.newPage({ viewport: { width: 1360, height: 860 }, deviceScaleFactor: 1.25 });
+  const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
   /** @type {string[]} */
   const faults = [];
   page.on("pageerror", (error) => faults.push(error.message));
@@ -84,7 +84,7 @@ test("a player buys, resends and spends", async (t) => {
   await press("Spend");
   await page.getByLabel("Item").selectOption("hint");
   await press("20 at once, one key");
-  assert.match(await text("answers"), /19 of 20 · A replay/);
+  assert.match(await text("answers"), /19 of 20 · a replay/);
   await holds("alice", 660);
   await choose("Google Play");
   await choose("Pending");

@@ -92,8 +92,9 @@ export function showWallet(uid, { balances, entries, entitlements }, calls) {
   fill("balance", h("span", { class: total < 0 && "bad" }, number(total)));
   fill("split", split(balances));
   fill("calls", number(calls.total));
-  fill("calls-split", `${number(calls.google_play)} Google Play · ${number(calls.app_store)} App Store`);
-  const owned = Object.entries(entitlements).map(([id, end]) => badge(end ? `${id} until ${end.slice(0, 10)}` : id, "good"));
+  fill("calls-split", `${number(calls.google_play)} Play · ${number(calls.app_store)} Apple`);
+  const owned = Object.entries(entitlements).map(([id, end]) =>
+    h("span", { class: "badge good" }, id, h("span", {}, end ? ` to ${end.slice(0, 10)}` : "")));
   fill("entitlements", ...(owned.length ? owned : [h("span", { class: "empty" }, "None")]));
   const rows = entries.map((e) => h("tr", {},
     h("td", { class: "empty" }, String(e.seq)),
@@ -175,12 +176,12 @@ export function showStory(story) {
 /** @param {Answer} answer */
 function summarize({ message, result }) {
   if (message) return message;
-  if (result.replayed) return "A replay: nothing changed";
-  if (result.credited) return `${result.dryRun ? "Would credit" : "Credited"} ${number(result.credited.coins)}`;
-  if (result.charged) return `Charged ${number(result.charged.coins)}`;
-  if (result.balances) return dotted(`Balance ${number(result.balances.coins)}`, result.pending.length > 0 && `${result.pending.length} pending`);
-  if (result.done) return dotted(...Object.entries(result.done).map(([step, n]) => n > 0 && `${step} ${n}`)) || "Nothing was due";
-  return `Purchases found: ${result.purchases.length}`;
+  if (result.replayed) return "a replay: nothing changed";
+  if (result.credited) return `${result.dryRun ? "would credit" : "credited"} ${number(result.credited.coins)}`;
+  if (result.charged) return `charged ${number(result.charged.coins)}`;
+  if (result.balances) return dotted(`balance ${number(result.balances.coins)}`, result.pending.length > 0 && `${result.pending.length} pending`);
+  if (result.done) return dotted(...Object.entries(result.done).map(([step, n]) => n > 0 && `${step} done: ${n}`)) || "nothing was due";
+  return `purchases found: ${result.purchases.length}`;
 }
 
 /** @param {boolean | undefined} value */
@@ -218,5 +219,5 @@ export function showDeliveries(deliveries = []) {
 
 /** @param {string} subject */
 export function showSkipped(subject) {
-  addRow("verifyReceipt", subject, "The app remembers a terminal answer for this account", { reason: "not sent" });
+  addRow("verifyReceipt", subject, "the app remembers a terminal answer for this account", { reason: "not sent" });
 }
