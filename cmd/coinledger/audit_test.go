@@ -1,0 +1,42 @@
+package main
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/spf13/cobra"
+
+	"github.com/coinledger/coinledger/internal/memdb"
+	"github.com/coinledger/coinledger/shared/doc"
+	"github.com/coinledger/coinledger/shared/ledger"
+)
+
+func TestAuditOutput(t *testing.T) {
+	const counts = "Checked wallets 1, entries 0, purchases 0, entitlements 0, licenses 0, audit rows 0; findings "
+	for name, c := range map[string]struct {
+		paid   int64
+		asJSON bool
+		want   string
+	}{
+		"sound":   {0, false, counts + "0\n"},
+		"damaged": {7, false, `balance: "coinWallets/a\u202eb": the balance less the sum of the entries is 7 paid and 0 free` + "\n" + counts + "1\n"},
+		"json": {7, true, `{"finding":{"check":"balance","path":"coinWallets/a` + "\u202e" + `b","detail":"the balance less the sum of the entries is 7 paid and 0 free"}}
+{"summary":{"wallets":1,"entries":0,"purchases":0,"playerCopies":0,"entitlements":0,"licenses":0,"auditRows":0,"findings":1,"unsettled":0}}
+`},
+	} {
+		database, wallet := memdb.New(), &ledger.Wallet{Format: 1}
+		wallet.Balances.Coins.Paid = c.paid
+		if err := database.Commit(t.Context(), []doc.Write{{Path: "coinWallets/a\u202eb", Value: wallet}}); err != nil {
+			t.Fatal(err)
+		}
+		var out, progress strings.Builder
+		cmd := new(cobra.Command)
+		cmd.SetContext(t.Context())
+		cmd.SetOut(&out)
+		cmd.SetErr(&progress)
+		err := runAudit(cmd, database, c.asJSON)
+		if out.String() != c.want || (err != nil) != (c.paid != 0) || !strings.HasPrefix(progress.String(), "So far: wallets 1") {
+			t.Errorf("%s: error %v, progress %q, output:\n%s", name, err, &progress, &out)
+		}
+	}
+}
