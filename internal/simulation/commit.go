@@ -99,7 +99,7 @@ func (w *world) judgeCommit(ctx context.Context, writes []doc.Write) {
 	changed := w.judgeOwners(r, c)
 	w.judgeEntries(r, c, transferred)
 	for _, pay := range changed {
-		if !slices.ContainsFunc(pay.refunds, func(s share) bool { return pay.net == pay.given.less(s) }) {
+		if pay.formerNet != (coins{}) || !slices.ContainsFunc(pay.refunds, func(s share) bool { return pay.net == pay.given.less(s) }) {
 			w.fail("promise 1: %s is worth %v with refunds of %v, and its entries add up to %v", pay.name, pay.given, pay.refunds, pay.net)
 		}
 	}
@@ -154,10 +154,11 @@ func (w *world) changeRecord(r *request, pay *payment, record recordDoc, formerH
 	w.trace("> %s is %s for %q", pay.name, record.Status, record.Owner)
 	// Only a permanent product that was paid for again starts afresh.
 	if afresh := pay.credited && (record.Credit == nil || !record.Credit.At.Equal(pay.creditedAt)); afresh {
-		if pay.credits >= pay.of.purchases || pay.net != (coins{}) {
+		if pay.credits >= pay.of.purchases {
 			w.fail("promise 1: the credit of %s was replaced", pay.name)
 		}
-		pay.credited, pay.owner, pay.given = false, "", coins{}
+		pay.formerOwner, pay.formerNet = w.home(pay.owner), pay.net
+		pay.credited, pay.given, pay.net = false, coins{}, coins{}
 	}
 	if record.Owner != w.home(pay.owner) && record.Owner != pay.owner {
 		dropped := record.Owner == "" && (nameless(w.home(pay.owner)) || pay.of.kind == subscription || pay.of.purchases > 1)
@@ -248,6 +249,10 @@ func (w *world) judgeEntries(r *request, c commit, transferred map[string]coins)
 // follow takes in an entry for a payment. Its amount is judged with the record.
 func (w *world) follow(walletID string, e entry) coins {
 	pay, change := w.payments[e.ReceiptID], coins{e.Paid, e.Free}
+	if pay != nil && pay.formerOwner == walletID && change == pay.formerNet.negated() {
+		pay.formerNet = coins{}
+		return change
+	}
 	if pay == nil || !pay.credited || pay.owner != walletID || e.Kind == "purchase" && pay.first != 0 {
 		w.fail("promise 1: no payment accounts for entry %d of %s", e.Seq, walletID)
 		return coins{}

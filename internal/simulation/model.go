@@ -97,7 +97,7 @@ func (w *world) beginMove(r *request, fromID, toID string) {
 	switch o := r.order; {
 	case nameless(toID) && r.function == "eraseWallet" && r.uid == fromID:
 		w.count("books: erasure")
-		to.entries, from.entries = from.entries, nil
+		to.entries, from.entries = append(to.entries, from.entries...), nil
 	case o != nil && o.from == fromID && o.uid == toID && w.landed[o.slot()] == nil:
 		w.count("books: transfer")
 		w.landed[o.slot()], o.amount = o, from.balance.total()

@@ -36,7 +36,7 @@ func (w *world) claimsAlone(r *request, pay *payment, uid string) bool {
 	}
 	// Bought again in the Play Store, it carries the old token's mark for a while.
 	inherited := p.previous != nil && w.holds(uid, p.previous.unpaid)
-	return pay.owner == "" && (w.presents(r, p, uid) || inherited)
+	return (pay.owner == "" || p.purchases > 1) && (w.presents(r, p, uid) || inherited)
 }
 
 // newlyMarked reports whether a period carries a token that none before it did.

@@ -57,6 +57,8 @@ type payment struct {
 	creditedAt       time.Time
 	given, net       coins // before and after refunds
 	first            int64
+	formerOwner      string          // of a refunded credit that a new payment replaces,
+	formerNet        coins           // and what is yet to be taken back from them
 	shownBy, dueFrom map[string]bool // who presented it; who of them may count on it
 }
 
