@@ -41,7 +41,7 @@ func (b Books) rebuy(r *Receipt, l *License, refundCameLate bool) {
 	if r.Refunded.Full() {
 		b.followRefund(r) // its entries now add up to nothing
 		// An unmarked buyer who was told that it was a replay won't present it again.
-		if !refundCameLate || r.AccountToken != "" {
+		if r.Owner = cmp.Or(l.Owner, r.Owner); !refundCameLate || r.AccountToken != "" {
 			r.Owner, l.Tenure = "", purchase.Tenure{}
 		}
 		r.Credit = nil

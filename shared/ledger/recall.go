@@ -97,7 +97,7 @@ func (b Books) Recall(c Claim) Recalled {
 		return Recalled{NoWallet: noWallet}
 	case r.Status == Refunded, manyPeriods && l.latest().Ended && l.latest().Status == Refunded:
 		return Recalled{refunded(), true, noWallet}
-	case r.Status == Credited:
+	case r.Status == Credited && !c.Ref.ReissuedAt.After(r.PurchasedAt): // a later one may be a new payment
 		out = replay(c, r, l)
 		out.Balances, out.Finish, out.ReceiptID = b.wallet(c.UID).amounts(), true, r.ID
 	case manyPeriods && l.Owner != c.UID && slices.ContainsFunc(l.Periods, credited):
