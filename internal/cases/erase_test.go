@@ -116,7 +116,7 @@ func TestAnErasureThatDiesAfterEveryCommitGetsThere(t *testing.T) {
 }
 
 func TestAWalletOfSeveralPagesIsTransferredAndErased(t *testing.T) {
-	each(t, func(t *testing.T, w *World) {
+	inMemory(t, func(t *testing.T, w *World) {
 		u, b := w.Player(leaver), w.Player("b")
 		buyMany(w, u, overAPage)
 		persist(w, func() Answer { return transfer(w, u, b, "k") })

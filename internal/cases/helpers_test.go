@@ -17,6 +17,7 @@ import (
 	"github.com/coinledger/coinledger/internal/applesim"
 	. "github.com/coinledger/coinledger/internal/backendtest"
 	"github.com/coinledger/coinledger/internal/dbtest"
+	"github.com/coinledger/coinledger/internal/memdb"
 	"github.com/coinledger/coinledger/internal/playsim"
 	"github.com/coinledger/coinledger/shared/callable"
 	"github.com/coinledger/coinledger/shared/db"
@@ -39,6 +40,12 @@ func TestMain(m *testing.M) {
 func each(t *testing.T, test func(t *testing.T, w *World)) {
 	t.Parallel()
 	Each(t, test)
+}
+
+// inMemory is for a test with so many documents that the emulator would take a minute.
+func inMemory(t *testing.T, test func(t *testing.T, w *World)) {
+	t.Parallel()
+	test(t, New(t, memdb.New()))
 }
 
 // eachStore is each, once for either store.

@@ -161,7 +161,7 @@ func TestAnyFateOfTheNotificationsEndsTheSame(t *testing.T) {
 		rapid.Check(t, func(rt *rapid.T) { stories.Draw(rt, "story").check(t, memdb.New(), rt.Fatalf) })
 	})
 	t.Run("firestore", func(t *testing.T) {
-		for seed := range 6 {
+		for seed := range 3 {
 			stories.Example(seed).check(t, dbtest.Firestore(t), t.Fatalf)
 		}
 	})

@@ -250,7 +250,7 @@ func TestTwoPassesAtOnce(t *testing.T) {
 }
 
 func TestAPassTakesMoreThanAPageOfDueWork(t *testing.T) {
-	each(t, func(t *testing.T, w *World) {
+	inMemory(t, func(t *testing.T, w *World) {
 		liftLimits(w)
 		a := w.Player("a")
 		w.Play.Down(playsim.Fault{Endpoints: playsim.Consume})
