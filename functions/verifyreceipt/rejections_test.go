@@ -124,3 +124,18 @@ func TestOnlyPlayGivesUpAfterThreeDays(t *testing.T) {
 		remembered(w, a, r).Want("invalid_receipt")
 	})
 }
+
+func TestAPromoThatPlayDoesNotKnowYetIsCreditedWithoutBeingSentAgain(t *testing.T) {
+	bt.Each(t, func(_ *testing.T, w *bt.World) {
+		a, r := w.Player("a"), w.BuyPlay(playsim.BuyOptions{Product: "coins_100", Promo: true, Consumed: true})
+		hide(w, r, true)
+		a.Verify(r).Want("receipt_not_found")
+		w.ReconcileNow()
+		a.WantBalance(0, 0)
+
+		hide(w, r, false)
+		w.Advance(time.Minute)
+		w.ReconcileNow()
+		a.WantBalance(0, 100)
+	})
+}

@@ -157,6 +157,9 @@ func (b Books) Reject(c Claim, refusal *fault.Error) *fault.Error {
 	if c.Ref.Store == purchase.GooglePlay && b.now.Sub(since) >= playUnknownFor {
 		return b.Reject(c, fault.New(fault.InvalidReceipt, "Google Play has not known this receipt for three days"))
 	}
+	if c.Ref.Store == purchase.GooglePlay && misses == 0 && c.InboxID == "" {
+		b.Keep(c) // Play may only be lagging, and the app may have consumed already
+	}
 	b.remember(c, refusal)
 	row.At, row.Misses, row.RetryAt = since, misses+1, b.now.Add(min(time.Second<<min(misses, 12), time.Hour))
 	return row.refusal(b.now)
