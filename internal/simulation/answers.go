@@ -1,10 +1,18 @@
 package simulation
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
-// judgeBalance checks that an answer shows a balance that the wallet really had.
-func (w *world) judgeBalance(r *request, a answer) {
-	if books := w.wallet(r.uid); a.ok() && !books.had(r.began, func(total int64) bool { return total == a.Balances.Coins }) {
+// judgeBalance checks that an answer shows a balance that the wallet really
+// had, during the request and after the change that the answer reports.
+func (w *world) judgeBalance(r *request, a answer, changedAt time.Time) {
+	since := r.began
+	if changedAt.After(since) {
+		since = changedAt
+	}
+	if books := w.wallet(r.uid); a.ok() && !books.had(since, func(total int64) bool { return total == a.Balances.Coins }) {
 		w.fail("%s told %s a balance of %d, and it is %d", r.function, r.uid, a.Balances.Coins, books.balance.total())
 	}
 }
@@ -22,8 +30,8 @@ func (w *world) judgeVerification(r *request, a answer) {
 		}
 		return
 	}
-	kept := a.reason == "store_unavailable"
-	if kept || a.reason == "lost" {
+	kept := a.reason == "store_unavailable" || a.reason == "receipt_not_found" && p.store == googlePlay
+	if !a.settled() {
 		p.inInbox[r.uid] = true
 	}
 	if !proof.misnamed && (a.settled() || kept && !r.dbFailed) {
@@ -53,8 +61,13 @@ func (w *world) judgeVerification(r *request, a answer) {
 	if durable := p.store == appStore && proof.payment.recorded; a.finish && !credited && !refunded && !durable && !p.cancelled && !p.test {
 		w.fail("promise 2: the app was told to finish %s, which is neither credited nor safe", proof.name)
 	}
-	w.judgeBalance(r, a)
-	if pay := proof.payment; a.ok() && p.kind == consumable && (a.Credited.Coins != pay.first || !r.overtaken && pay.owner != r.uid) {
+	if p.kind != consumable {
+		w.judgeBalance(r, a, r.began)
+		return
+	}
+	pay := proof.payment
+	w.judgeBalance(r, a, pay.landedAt)
+	if a.ok() && (a.Credited.Coins != pay.first || !r.overtaken && pay.owner != r.uid) {
 		w.fail("%s was told of %d coins for %s, which gave %s %d", r.uid, a.Credited.Coins, pay.name, pay.owner, pay.first)
 	}
 }
@@ -66,7 +79,9 @@ func (w *world) judgeOrder(r *request, a answer, landedBefore bool) {
 	if !w.canSubmit(o) {
 		return // erased meanwhile, keys and all
 	}
-	w.judgeBalance(r, a)
+	if landed != nil {
+		w.judgeBalance(r, a, landed.landedAt)
+	}
 	truthful := !a.terminal
 	switch a.reason {
 	case "ok":

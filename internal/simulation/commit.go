@@ -153,7 +153,7 @@ func (w *world) judgeOwners(r *request, c commit) (changed []*payment) {
 func (w *world) changeRecord(r *request, pay *payment, record recordDoc, formerHolder string, audited bool) {
 	w.trace("> %s is %s for %q", pay.name, record.Status, record.Owner)
 	// Only a permanent product that was paid for again starts afresh.
-	if afresh := pay.credited && (record.Credit == nil || !record.Credit.At.Equal(pay.creditedAt)); afresh {
+	if pay.credited && (record.Credit == nil || !record.Credit.At.Equal(pay.creditedAt)) {
 		if pay.credits >= pay.of.purchases {
 			w.fail("promise 1: the credit of %s was replaced", pay.name)
 		}
@@ -168,7 +168,7 @@ func (w *world) changeRecord(r *request, pay *payment, record recordDoc, formerH
 	}
 	pay.owner, pay.recorded = record.Owner, true
 	if record.Credit != nil && !pay.credited {
-		pay.creditedAt = record.Credit.At
+		pay.creditedAt, pay.landedAt = record.Credit.At, w.now()
 		w.credit(r, pay, audited)
 	}
 }
@@ -273,7 +273,7 @@ func (w *world) land(r *request, c commit, walletID, kind string) coins {
 		return coins{}
 	}
 	w.count("books: " + kind)
-	if w.landed[o.slot()], o.firstAnswers = o, 0; kind == "grant" {
+	if w.landed[o.slot()], o.landedAt, o.firstAnswers = o, w.now(), 0; kind == "grant" {
 		return coins{Free: o.amount}
 	}
 	if books.balance.total() < o.amount {

@@ -75,7 +75,7 @@ func (w *wallet) add(change coins, at time.Time) {
 // had reports whether the balance met a condition at any moment since a time.
 func (w *wallet) had(since time.Time, meets func(total int64) bool) bool {
 	return meets(w.balance.total()) ||
-		slices.ContainsFunc(w.history, func(b pastBalance) bool { return !b.until.Before(since) && meets(b.total) })
+		slices.ContainsFunc(w.history, func(b pastBalance) bool { return b.until.After(since) && meets(b.total) })
 }
 
 // home is where an owner's things belong: elsewhere, during a move.
@@ -100,7 +100,7 @@ func (w *world) beginMove(r *request, fromID, toID string) {
 		to.entries, from.entries = append(to.entries, from.entries...), nil
 	case o != nil && o.from == fromID && o.uid == toID && w.landed[o.slot()] == nil:
 		w.count("books: transfer")
-		w.landed[o.slot()], o.amount = o, from.balance.total()
+		w.landed[o.slot()], o.landedAt, o.amount = o, w.now(), from.balance.total()
 		maps.Copy(to.tokens, from.tokens)
 		to.tokens[fromID] = true
 		for productID, n := range from.tests {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/coinledger/coinledger/shared/callable"
 )
@@ -16,7 +17,8 @@ type order struct {
 	uid, from     string
 	items         map[string]int64
 	amount        int64 // a transfer's is known once it lands
-	firstAnswers  int   // successes that weren't replays
+	landedAt      time.Time
+	firstAnswers  int // successes that weren't replays
 }
 
 // slot is what a key is unique within.
@@ -161,7 +163,7 @@ func (w *world) erase() bool {
 
 func (w *world) eraseWallet(a *account) {
 	// A request that names the uid can outlast the erasure and store it again.
-	// That takes a second call, as the function's manual says.
+	// That takes a second call.
 	outlasted := slices.ContainsFunc(w.inFlight, func(r *request) bool {
 		return r.function != "eraseWallet" && (r.uid == a.uid || r.order != nil && r.order.from == a.uid)
 	})

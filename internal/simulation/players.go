@@ -128,7 +128,7 @@ func (w *world) getWallet(user *account) {
 	if a.terminal || a.ok() && a.AccountToken != user.token {
 		w.fail("getWallet of %s answered %s, with the account token %q", user.uid, a.reason, a.AccountToken)
 	}
-	w.judgeBalance(r, a)
+	w.judgeBalance(r, a, r.began)
 }
 
 // presentAndFinish obeys the flags, as a real app does.

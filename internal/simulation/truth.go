@@ -54,7 +54,8 @@ type payment struct {
 	recorded         bool
 	credits          int
 	credited         bool
-	creditedAt       time.Time
+	creditedAt       time.Time // as its record says, which tells one credit from the next
+	landedAt         time.Time
 	given, net       coins // before and after refunds
 	first            int64
 	formerOwner      string          // of a refunded credit that a new payment replaces,
