@@ -155,7 +155,7 @@ func TestAFailedReadIsAnErrorAndNoFinding(t *testing.T) {
 
 // BenchmarkOneWallet shows that the audit keeps nothing per entry.
 func BenchmarkOneWallet(b *testing.B) {
-	for _, size := range []int64{1_000, 100_000} {
+	for _, size := range []int64{2_000, 20_000} {
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
 			d := memdb.New()
 			writes := []doc.Write{{Path: "coinWallets/ann", Value: &ledger.Wallet{Format: 1, Seq: size, Balances: ledger.Balances{Coins: ledger.Coins{Free: size}}}}}
