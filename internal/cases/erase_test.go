@@ -200,3 +200,17 @@ func TestErasingEitherSideOfAnUnfinishedTransfer(t *testing.T) {
 		})
 	}
 }
+
+func TestAnIDTokenThatOutlivesItsAccountMakesNoWallet(t *testing.T) {
+	each(t, func(t *testing.T, w *World) {
+		u := w.Player(leaver)
+		u.Wallet().OK()
+		late := u.Buy(Play, "coins_100")
+		deleteAccount(w, u.UID)
+		erase(w, u).OK()
+
+		u.Wallet().Want("unauthenticated")
+		u.Verify(late).Want("unauthenticated")
+		same(t, "documents that name the uid", len(mentions(w, u.UID)), 0)
+	})
+}

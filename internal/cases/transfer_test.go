@@ -266,3 +266,20 @@ func TestATransferBackFinishesTheOneThatDied(t *testing.T) {
 		wantEmptied(w, b)
 	})
 }
+
+func TestAnInboxRowOutlastsAnUnfinishedTransfer(t *testing.T) {
+	each(t, func(_ *testing.T, w *World) {
+		a, b := w.Player("a"), w.Player("b")
+		promo := w.BuyPlay(playsim.BuyOptions{Product: "coins_100", Promo: true, Consumed: true})
+		storeDown(w, Play)
+		a.Verify(promo).Want("store_unavailable")
+		storesUp(w)
+		dieAfter(w, 1)
+		transfer(w, a, b, "k").Want("internal")
+		mend(w)
+
+		w.ReconcileNow().OK()
+		w.ReconcileNow().OK()
+		b.WantBalance(0, 100)
+	})
+}

@@ -72,6 +72,9 @@ func cancelled() Outcome {
 
 // Redeem decides a claim on the store's answer to it.
 func (b Books) Redeem(c Claim, report purchase.Report) Outcome {
+	if c.InboxID != "" && b.home(c.UID) != c.UID {
+		return Outcome{Refusal: moving()} // the row moves with the wallet
+	}
 	if !b.LeaveInbox(c) {
 		return refuse(fault.Busy, "the inbox changed; try again")
 	}
