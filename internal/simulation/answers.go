@@ -2,7 +2,10 @@ package simulation
 
 import (
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/coinledger/coinledger/shared/doc"
 )
 
 // judgeBalance checks that an answer shows a balance that the wallet really
@@ -34,7 +37,7 @@ func (w *world) judgeVerification(r *request, a answer) {
 	if !a.settled() {
 		p.inInbox[r.uid] = true
 	}
-	if !proof.misnamed && (a.settled() || kept && !r.dbFailed) {
+	if !proof.misnamed && (a.settled() || kept && !r.dbFailed && !r.inboxFull) {
 		p.abandoned, proof.payment.dueFrom[r.uid] = false, true
 	}
 
@@ -112,4 +115,15 @@ func (w *world) mayHave(uid, item string) bool {
 		}
 	}
 	return false
+}
+
+// inboxFull reports whether a read shows all of a caller's 20 rows taken.
+func inboxFull(read []doc.Snapshot) bool {
+	rows := 0
+	for _, s := range read {
+		if s.Exists() && strings.HasPrefix(string(s.Path), "coinInbox/") {
+			rows++
+		}
+	}
+	return rows >= 20
 }

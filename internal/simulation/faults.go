@@ -109,6 +109,9 @@ func (d database) Get(ctx context.Context, paths []doc.Path) ([]doc.Snapshot, er
 		return nil, err
 	}
 	whole, err := d.next.Get(ctx, paths)
+	if inboxFull(whole) {
+		d.current().inboxFull = true
+	}
 	// Only a commit that lands during a read can tear it.
 	if err != nil || d.commits == before || len(paths) < 2 {
 		return whole, err

@@ -131,6 +131,9 @@ func (w *world) endMove(fromID string) {
 		}
 		if p.inInbox[fromID] {
 			p.inInbox[from.movingTo] = true
+			for _, pay := range p.payments {
+				pay.shownBy[from.movingTo] = true
+			}
 		}
 	}
 	from.movingTo = ""

@@ -26,6 +26,7 @@ type request struct {
 	began      time.Time
 	storeCalls int
 	overtaken  bool // other operations ran meanwhile
+	inboxFull  bool // its caller had no room there, at some moment
 	dbFailed   bool
 	dead       bool // its instance was killed
 }
