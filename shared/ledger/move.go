@@ -66,6 +66,8 @@ type Moved struct {
 func (b Books) StartTransfer(t Transfer) (Moved, error) {
 	a := t.audit
 	from, to, row := b.wallet(a.From), b.wallet(a.UID), b.auditRow(a.ID)
+	// If a torn read shows the audit row but not the balance, the entry gives it away.
+	b.entry(a.UID, a.ID)
 	if row.Action == "" {
 		if blocker := b.blocker(a.From, a.UID); blocker != "" {
 			return Moved{Blocker: blocker}, moving()
