@@ -69,9 +69,11 @@ func (w *world) resendDeadReceipts() {
 		if !first.terminal && (p == nil || p.cancelled) {
 			w.fail("promise 3: %s can never succeed, and is answered %s", c.receipt.name, first.reason)
 		}
-		// A running Play subscription's next period may succeed, even after a refund.
-		renews := p != nil && p.store == googlePlay && p.running() && (p.holder == c.user.uid || first.reason == "refunded")
-		if !first.terminal || renews {
+		// A Play subscription's token covers many periods, so its holder's call
+		// does ask, and the refund of one period doesn't make the token dead.
+		manyPeriods := p != nil && p.store == googlePlay && p.kind == subscription &&
+			(p.holder == c.user.uid || first.reason == "refunded" && (p.running() || len(p.payments) > 1))
+		if !first.terminal || manyPeriods {
 			continue
 		}
 		if again, storeCalls := w.presentCounting(c.user, c.receipt); again.terminal && storeCalls > 0 {
