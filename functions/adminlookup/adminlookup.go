@@ -16,6 +16,7 @@ import (
 	"github.com/coinledger/coinledger/shared/boot/stores"
 	"github.com/coinledger/coinledger/shared/callable"
 	"github.com/coinledger/coinledger/shared/config"
+	"github.com/coinledger/coinledger/shared/doc"
 	"github.com/coinledger/coinledger/shared/fault"
 	"github.com/coinledger/coinledger/shared/ledger"
 	"github.com/coinledger/coinledger/shared/logs"
@@ -26,7 +27,6 @@ import (
 const (
 	defaultPageSize = 50
 	maxPageSize     = 200
-	mostValues      = 30 // that one query can match
 )
 
 type request struct {
@@ -100,7 +100,7 @@ func lookUpPurchase(p *pager, s *redeem.Service, sub redeem.Subject, out *result
 	}
 	story := ledger.PurchaseStory(licenseIDs)
 	first := story.Purchases
-	first.Limit = mostValues
+	first.Limit = doc.MaxIn
 	var uid string
 	var receiptIDs []string
 	for _, r := range fetch[ledger.Receipt](p, first) {
@@ -149,7 +149,7 @@ func findLicenseIDs(p *pager, s *redeem.Service, sub redeem.Subject) (ids []stri
 	}
 	slices.Sort(ids)
 	ids = slices.Compact(ids)
-	return ids[:min(len(ids), mostValues)], nil
+	return ids[:min(len(ids), doc.MaxIn)], nil
 }
 
 // tell fills in what players' and purchases' stories share.

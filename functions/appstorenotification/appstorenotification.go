@@ -5,11 +5,14 @@ package appstorenotification
 
 import (
 	"context"
+	"log/slog"
 	"net/http"
 
 	"github.com/coinledger/coinledger/shared/boot"
 	"github.com/coinledger/coinledger/shared/boot/stores"
+	"github.com/coinledger/coinledger/shared/callable"
 	"github.com/coinledger/coinledger/shared/fault"
+	"github.com/coinledger/coinledger/shared/logs"
 	"github.com/coinledger/coinledger/shared/purchase"
 	"github.com/coinledger/coinledger/shared/redact"
 	"github.com/coinledger/coinledger/shared/redeem"
@@ -21,7 +24,7 @@ func New(s *redeem.Service) http.Handler {
 		var body struct {
 			SignedPayload redact.Secret `json:"signedPayload"`
 		}
-		if err := boot.ReadJSON(r, &body); err != nil {
+		if err := callable.ReadJSON(r, &body); err != nil {
 			return nil, err
 		}
 		client, err := s.Store(purchase.AppStore)
@@ -31,6 +34,10 @@ func New(s *redeem.Service) http.Handler {
 		notice, err := client.ReadNotice([]byte(body.SignedPayload))
 		switch {
 		case fault.Is(err, fault.InvalidReceipt): // not from Apple
+			return nil, err
+		case fault.Is(err, fault.AppNotAllowed):
+			// Refused, it stays in Apple's history until the configuration is mended.
+			logs.Add(ctx, slog.Bool("dropped", true))
 			return nil, err
 		case err != nil:
 			return nil, redeem.Drop(ctx, err)

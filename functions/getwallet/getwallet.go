@@ -96,7 +96,7 @@ func open(ctx context.Context, s *redeem.Service, uid string) (out result, err e
 		}
 	}
 	for _, r := range waiting {
-		if r.Status == ledger.Pending {
+		if r.Status == ledger.Pending && r.Owner == uid {
 			out.Pending = append(out.Pending, pending{r.ProductID()})
 		}
 	}

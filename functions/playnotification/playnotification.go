@@ -12,6 +12,7 @@ import (
 
 	"github.com/coinledger/coinledger/shared/boot"
 	"github.com/coinledger/coinledger/shared/boot/stores"
+	"github.com/coinledger/coinledger/shared/callable"
 	"github.com/coinledger/coinledger/shared/fault"
 	"github.com/coinledger/coinledger/shared/purchase"
 	"github.com/coinledger/coinledger/shared/redeem"
@@ -49,7 +50,7 @@ func OnEvent(s *redeem.Service) func(context.Context, event.Event) error {
 // New returns the handler for a push request, as the sandbox takes it.
 func New(s *redeem.Service) http.Handler {
 	return boot.Post(s.Env, name, func(ctx context.Context, r *http.Request) (any, error) {
-		return nil, handle(ctx, s, func(into any) error { return boot.ReadJSON(r, into) })
+		return nil, handle(ctx, s, func(into any) error { return callable.ReadJSON(r, into) })
 	})
 }
 

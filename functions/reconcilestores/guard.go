@@ -12,64 +12,59 @@ import (
 	"github.com/coinledger/coinledger/shared/purchase"
 )
 
-// After this many failures in a row, an API is left alone for the rest of the
-// pass, so that its timeouts don't use up the other store's time.
+// After this many failures in a row, a kind of call is left alone for the rest
+// of the step, so that its timeouts don't use up the time of those that work.
 const maxFailuresInARow = 10
 
 // guarded is a store's client that honours Retry-After, across passes too.
+// Apple's environments count apart, as one can fail while the other works.
 type guarded struct {
 	purchase.Client
 	pass  *pass
 	store purchase.Store
-	apis  map[string]*api // by Apple's environment: one can fail while the other works
-}
-
-type api struct {
-	pausedUntil time.Time
-	failures    int
 }
 
 func (p *pass) guard(clients stores.Clients) stores.Clients {
 	guards := stores.Clients{}
 	for store, client := range clients {
-		guards[store] = &guarded{Client: client, pass: p, store: store, apis: map[string]*api{}}
+		guards[store] = &guarded{Client: client, pass: p, store: store}
 	}
 	return guards
 }
 
-func (g *guarded) call(ctx context.Context, environment string, call func() error) (err error) {
-	name := strings.TrimSuffix(string(g.store)+"-"+environment, "-")
+func (g *guarded) call(ctx context.Context, environment, kind string, call func() error) error {
+	p, api := g.pass, strings.TrimSuffix(string(g.store)+"-"+environment, "-")
 	pause := func(wait time.Duration) (time.Time, error) {
-		return boot.Decide(ctx, g.pass.Env, name, func(b ledger.Books) (time.Time, error) { return b.PauseStore(name, wait), nil })
+		return boot.Decide(ctx, p.Env, api, func(b ledger.Books) (time.Time, error) { return b.PauseStore(api, wait), nil })
 	}
-	a := g.apis[environment]
-	if a == nil {
-		a = &api{}
-		if a.pausedUntil, err = pause(0); err != nil {
+	if _, read := p.pausedUntil[api]; !read {
+		until, err := pause(0)
+		if err != nil {
 			return err
 		}
-		g.apis[environment] = a
+		p.pausedUntil[api] = until
 	}
-	if wait := a.pausedUntil.Sub(g.pass.Now()); wait > 0 || a.failures >= maxFailuresInARow {
-		return fault.New(fault.StoreUnavailable, "%s is being left alone", name).After(max(wait, time.Second))
+	if wait := p.pausedUntil[api].Sub(p.Now()); wait > 0 || p.failuresInARow[api+kind] >= maxFailuresInARow {
+		return fault.New(fault.StoreUnavailable, "%s is being left alone", api).After(max(wait, time.Second))
 	}
 
-	if err = call(); !fault.Is(err, fault.StoreUnavailable) {
-		a.failures = 0
+	err := call()
+	if !fault.Is(err, fault.StoreUnavailable) {
+		p.failuresInARow[api+kind] = 0
 		return err
 	}
-	a.failures++
-	g.pass.StoreFailures++
-	g.pass.Log.WarnContext(ctx, "a call to "+name+" failed", "error", err.Error())
+	p.failuresInARow[api+kind]++
+	p.StoreFailures++
+	p.Log.WarnContext(ctx, "a call to "+api+" failed", "error", err.Error())
 	if wait := fault.From(err).RetryAfter; wait > 0 {
-		a.pausedUntil = g.pass.Now().Add(wait)
+		p.pausedUntil[api] = p.Now().Add(wait)
 		_, _ = pause(wait) // if it isn't stored, the store will say it again
 	}
 	return err
 }
 
 func (g *guarded) Lookup(ctx context.Context, ref purchase.Ref, known purchase.Known) (report purchase.Report, err error) {
-	err = g.call(ctx, ref.Environment, func() (err error) {
+	err = g.call(ctx, ref.Environment, "lookup", func() (err error) {
 		report, err = g.Client.Lookup(ctx, ref, known)
 		return err
 	})
@@ -77,11 +72,11 @@ func (g *guarded) Lookup(ctx context.Context, ref purchase.Ref, known purchase.K
 }
 
 func (g *guarded) Finish(ctx context.Context, p purchase.Purchase, consume []string) error {
-	return g.call(ctx, p.Environment, func() error { return g.Client.Finish(ctx, p, consume) })
+	return g.call(ctx, p.Environment, "finish", func() error { return g.Client.Finish(ctx, p, consume) })
 }
 
 func (g *guarded) ReadFeed(ctx context.Context, feed purchase.Feed, from, to time.Time, page string) (notices []purchase.Notice, next string, err error) {
-	err = g.call(ctx, feed.Environment, func() (err error) {
+	err = g.call(ctx, feed.Environment, "feed", func() (err error) {
 		notices, next, err = g.Client.ReadFeed(ctx, feed, from, to, page)
 		return err
 	})

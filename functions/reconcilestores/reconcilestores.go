@@ -44,12 +44,15 @@ type pass struct {
 	report
 	eager    bool // take what is still backing off, too
 	failures []error
+
+	pausedUntil    map[string]time.Time
+	failuresInARow map[string]int // in this step
 }
 
 // New returns the handler.
 func New(s *redeem.Service) http.Handler {
 	return boot.Job(s.Env, "reconcileStores", func(ctx context.Context, r *http.Request) (report, error) {
-		p := &pass{eager: r.URL.Query().Get("now") == "1", report: report{Done: map[string]int{}}}
+		p := &pass{eager: r.URL.Query().Get("now") == "1", report: report{Done: map[string]int{}}, pausedUntil: map[string]time.Time{}}
 		p.Service = redeem.New(s.Env, p.guard(s.Stores))
 		p.run(ctx)
 		logs.Add(ctx, slog.Any("done", p.Done), slog.Int("postponedCount", p.Postponed),
@@ -87,6 +90,7 @@ func (p *pass) run(ctx context.Context) {
 	for i, step := range steps {
 		// A third of the time left, so that no backlog starves the steps after it.
 		ctx, cancel := context.WithTimeout(ctx, time.Until(deadline)/time.Duration(min(3, len(steps)-i)))
+		p.failuresInARow = map[string]int{}
 		step(ctx)
 		cancel()
 	}

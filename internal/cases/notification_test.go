@@ -3,6 +3,7 @@ package cases
 import (
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -105,7 +106,6 @@ func TestAppleMessagesThatChangeNothingAreAcknowledged(t *testing.T) {
 			"a test":                  {n.With("notificationType", "TEST").With("data", Fields{"bundleId": App}), false},
 			"a new kind":              {n.With("notificationType", "FUTURE").With("data", nil), false},
 			"another bundle id":       {n.With("data", data.With("bundleId", "com.example.other")), false},
-			"another Apple id":        {n.With("data", data.With("appAppleId", 1)), false},
 			"another environment":     {n.With("data", data.With("environment", "Sandbox")), true},
 			"an unusable transaction": {n.With("data", data.With("signedTransactionInfo", unusable)), true},
 		} {
@@ -209,6 +209,25 @@ func TestPlayNotificationAsACloudEvent(t *testing.T) {
 		}
 		mend(w)
 		w.Must(deliver(body))
+		a.WantBalance(0, 0)
+	})
+}
+
+func TestARefundWaitsForAMistypedAppAppleIDToBeMended(t *testing.T) {
+	each(t, func(t *testing.T, w *World) {
+		const apps = "appStore: {apps: [{bundleId: " + App + ", appAppleId: %d}]}"
+		right := w.Config.AppStore.Apps[0].AppAppleID
+		a := w.Player("a")
+		n := appleRefund(w, a)
+		w.Configure(fmt.Sprintf(apps, right+1))
+		same(t, "status", postApple(w, sign(w, w.Apple.Authority, n)).HTTP, http.StatusForbidden)
+		same(t, "dropped", w.LastLog().Bool("dropped"), true)
+		w.Advance(Day)
+		nextPass(w)
+		a.WantBalance(100, 0)
+
+		w.Configure(fmt.Sprintf(apps, right))
+		nextPass(w)
 		a.WantBalance(0, 0)
 	})
 }

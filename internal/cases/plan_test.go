@@ -20,7 +20,7 @@ func TestPlayPlanChanges(t *testing.T) {
 		playsim.WithTimeProration:   {0, "gold"},
 		playsim.WithoutProration:    {0, "gold"},
 		playsim.Deferred:            {0, "pass"},
-		playsim.ChargeProratedPrice: {1000, "gold"},
+		playsim.ChargeProratedPrice: {333, "gold"}, // $0.66 of $1.98
 		playsim.ChargeFullPrice:     {1000, "gold"},
 	} {
 		t.Run(string(mode), func(t *testing.T) {
@@ -210,4 +210,49 @@ func TestAnOfferCodeGoesToItsRedeemer(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestProratedUpgradesEarnOnlyWhatTheyCost(t *testing.T) {
+	inMemory(t, func(_ *testing.T, w *World) {
+		w.Configure(goldPass)
+		a := w.Player("a")
+		r := buy(a, Play, "monthly_pass")
+		w.Advance(month - 12*time.Hour)
+		for range 5 {
+			up := playsim.PlanChange{Product: "gold_pass", Mode: playsim.ChargeProratedPrice, PriceMicros: 2_990_000}
+			r = w.FromPlay(w.Play.ChangePlan(r.ID, up))
+			a.Verify(r).WantCredit(10, false) // $0.03 of $2.99
+			r = w.FromPlay(w.Play.ChangePlan(r.ID, playsim.PlanChange{Product: "monthly_pass", Mode: playsim.WithoutProration, PriceMicros: 990_000}))
+			a.Verify(r).WantCredit(0, false)
+		}
+		a.WantBalance(350, 0)
+	})
+}
+
+func TestReturningToAnApplePlanEarnsOnlyTheNewTime(t *testing.T) {
+	inMemory(t, func(_ *testing.T, w *World) {
+		w.Configure(goldPass)
+		a := w.Player("a")
+		r := buy(a, Apple, "monthly_pass")
+		for i, coins := range []int64{1000, 60, 200, 60} { // a return adds 6 of 30 days
+			w.Advance(3 * Day)
+			r = w.FromApple(w.Apple.ChangePlan(r.ID, applesim.PlanChange{Product: []string{"gold_pass", "monthly_pass"}[i%2]}))
+			a.Verify(r).WantCredit(coins, false)
+		}
+		a.Verify(renew(w, r)).WantCredit(300, false)
+		a.WantBalance(1920, 0)
+	})
+}
+
+func TestAnOperatorMustNameTheOrderOfThePlanInForce(t *testing.T) {
+	inMemory(t, func(t *testing.T, w *World) {
+		w.Configure(goldPass)
+		a, b := w.Player("a"), w.Player("b")
+		old := buy(a, Play, "monthly_pass")
+		r := w.FromPlay(w.Play.ChangePlan(old.ID, playsim.PlanChange{Product: "gold_pass"}))
+		a.Verify(r).OK()
+		credit(w, b, Fields{"store": Play, "orderId": old.OrderID}).Want("invalid_request")
+		credit(w, b, Fields{"store": Play, "orderId": r.OrderID}).OK()
+		same(t, "entitlements of a and b", []int{len(liveAccess(w, a)), len(liveAccess(w, b))}, []int{0, 1})
+	})
 }

@@ -283,3 +283,19 @@ func TestAnInboxRowOutlastsAnUnfinishedTransfer(t *testing.T) {
 		b.WantBalance(0, 100)
 	})
 }
+
+func TestAnUndoneTransferLeavesLaterPurchasesWithTheirBuyer(t *testing.T) {
+	each(t, func(_ *testing.T, w *World) {
+		a, b := w.Player("a"), w.Player("b")
+		transfer(w, a, b, "mistake").OK()
+		transfer(w, b, a, "undo").OK()
+		w.Advance(Day)
+		a.Buy(Apple, "coins_500")
+		b.Buy(Apple, "coins_100")
+		w.Deliver()
+		a.Wallet().OK()
+		b.Wallet().OK()
+		a.WantBalance(500, 50)
+		b.WantBalance(100, 0)
+	})
+}

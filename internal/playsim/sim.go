@@ -85,6 +85,7 @@ type Purchase struct {
 	Products     []string // Product, then the rest of its bundle
 	Kind         Kind
 	Quantity     int
+	PriceMicros  int64 // of one unit or one whole period
 	AccountToken string
 	Test, Promo  bool
 	Time         time.Time
@@ -118,6 +119,7 @@ type purchase struct {
 
 func (p *purchase) view() Purchase {
 	v := p.Purchase
+	v.PriceMicros = p.price
 	v.Products, v.Periods = slices.Clone(v.Products), slices.Clone(v.Periods)
 	return v
 }

@@ -97,7 +97,8 @@ func (w *world) read(r *request, body []byte) answer {
 		return envelope.Result
 	}
 	details := envelope.Error.Details
-	if details.Reason == "internal" || details.Reason == "invalid_request" {
+	outdatedOrder := r.function == "adminCredit" && r.receipt.of != nil && r.receipt.of.replaced
+	if details.Reason == "internal" || details.Reason == "invalid_request" && !outdatedOrder {
 		w.fail("%s answered %v", r.function, envelope.Error)
 	}
 	return answer{reason: details.Reason, terminal: details.Terminal, finish: details.Finish}

@@ -141,6 +141,10 @@ func (w *world) changePlan() bool {
 	}
 	token := pick(w.dice, user.token, user.token, "")
 	if p.store == appStore {
+		// What a return to a plan is worth depends on what the ledger had heard by then.
+		if slices.ContainsFunc(p.payments, func(pay *payment) bool { return pay.products[0] == plan }) {
+			return false
+		}
 		changed, err := w.stores.Apple.ChangePlan(p.id, applesim.PlanChange{Product: plan, AccountToken: token})
 		if err != nil {
 			return false

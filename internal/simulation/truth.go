@@ -147,6 +147,9 @@ func (w *world) learnFromPlay(p *purchase) {
 		pay.worth = worth(pay, period.Phase == playsim.FreeTrial && !truth.Promo, period.PriceMicros == 0)
 		if period.Phase == playsim.Proration && (period.PriceMicros == 0 || p.test) {
 			pay.worth = coins{} // a plan change that charged nothing
+		} else if period.Phase == playsim.Proration { // or a part of the plan's price
+			parts := min(period.PriceMicros*100_000/truth.PriceMicros, 100_000)
+			pay.worth = coins{pay.worth.Paid * parts / 100_000, pay.worth.Free * parts / 100_000}
 		}
 		w.noteRefund(pay, share{int64(period.RefundedUnits), int64(truth.Quantity)})
 		p.payments = append(p.payments, pay)

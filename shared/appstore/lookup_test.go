@@ -25,7 +25,9 @@ func lookUp(t *testing.T, c *Client, receipt string, known purchase.Known) (purc
 func TestTranslate(t *testing.T) {
 	type p = purchase.Purchase
 	ms, original := time.UnixMilli, purchase.AppleKey(Production, "10")
-	refund := func(parts, at int64) *purchase.Refund { return &purchase.Refund{Parts: parts, Of: 100_000, At: ms(at)} }
+	refund := func(parts, at, revoked int64) *purchase.Refund {
+		return &purchase.Refund{Parts: parts, Of: 100_000, At: ms(at), RevokedAt: ms(revoked)}
+	}
 	free := &purchase.Price{}
 	for changes, change := range map[string]func(*p){
 		`{"quantity":3,"price":2970,"currency":"USD","storefront":"USA","inAppOwnershipType":"PURCHASED"}`: func(w *p) {
@@ -33,7 +35,7 @@ func TestTranslate(t *testing.T) {
 		},
 		`{"appAccountToken":"` + strings.ToUpper(mark) + `"}`: func(w *p) { w.AccountToken = mark },
 		`{"type":"Non-Consumable"}`:                           func(w *p) { w.ID, w.LicenseID, w.ReissuedAt = original, original, ms(1000) },
-		`{"type":"Non-Consumable","revocationDate":2000}`:     func(w *p) { w.ID, w.LicenseID, w.Refund = original, original, refund(100_000, 2000) },
+		`{"type":"Non-Consumable","revocationDate":2000}`:     func(w *p) { w.ID, w.LicenseID, w.Refund = original, original, refund(100_000, 2000, 2000) },
 		`{"type":"Non-Renewing Subscription","quantity":5}`:   func(w *p) { w.ID, w.LicenseID = original, original },
 		period: func(w *p) {
 			w.ID, w.LicenseID, w.Kind, w.ExpiresAt = purchase.AppleKey(Production, "10", "w1"), original, purchase.Subscription, ms(5000)
@@ -44,11 +46,11 @@ func TestTranslate(t *testing.T) {
 		`{"offerType":3,"offerDiscountType":"FREE_TRIAL"}`:     func(w *p) { w.Source, w.OfferCode = purchase.Promo, true },
 		`{"offerType":3,"offerDiscountType":"ONE_TIME"}`:       func(w *p) { w.Source, w.OfferCode = purchase.Promo, true },
 		`{"offerType":3,"offerDiscountType":"PAY_UP_FRONT"}`:   func(w *p) { w.OfferCode = true },
-		`{"offerType":3,"transactionReason":"RENEWAL"}`:        func(*p) {},
+		`{"offerType":3,"transactionReason":"RENEWAL"}`:        func(w *p) { w.Renewal = true },
 		`{"offerType":2,"offerDiscountType":"FREE_TRIAL"}`:     func(w *p) { w.Source = purchase.Trial },
 		`{"offerType":1,"price":0}`:                            func(w *p) { w.Source, w.Price = purchase.Trial, free },
 		`{"price":0}`:                                          func(w *p) { w.Source, w.Price = purchase.Promo, free },
-		`{"revocationDate":9500,"revocationPercentage":25000}`: func(w *p) { w.Refund = refund(25_000, 9000) },
+		`{"revocationDate":9500,"revocationPercentage":25000}`: func(w *p) { w.Refund = refund(25_000, 9000, 9500) },
 	} {
 		t.Run(changes, func(t *testing.T) {
 			key := purchase.AppleKey(Production, "11")

@@ -34,7 +34,8 @@ type notification struct {
 }
 
 // ReadNotice implements purchase.Client. A bad signature is invalid_receipt;
-// what Apple did sign but we can't use is invalid_request.
+// what Apple did sign but we can't use is invalid_request; and one of our bundle
+// ids with another appAppleId, which is a slip in the configuration, app_not_allowed.
 func (c *Client) ReadNotice(payload []byte) (purchase.Notice, error) {
 	var n notification
 	if err := c.verifier.read(redact.Secret(payload), &n); err != nil {
@@ -50,11 +51,13 @@ func (c *Client) ReadNotice(payload []byte) (purchase.Notice, error) {
 	if n.Data.Transaction == "" {
 		return notice, nil
 	}
-	// The sandbox leaves appAppleId out.
 	app, listed := c.app(n.Data.BundleID)
-	if !listed || n.Data.Environment == Production && n.Data.AppAppleID != app.AppAppleID {
-		notice.Type += " for another bundleId or appAppleId"
+	if !listed {
+		notice.Type += " for another bundleId"
 		return notice, nil
+	}
+	if n.Data.Environment == Production && n.Data.AppAppleID != app.AppAppleID { // the sandbox leaves it out
+		return purchase.Notice{}, fault.New(fault.AppNotAllowed, "Apple gives %s the appAppleId %d, and the configuration another", app.BundleID, n.Data.AppAppleID)
 	}
 	p, err := c.notified(n)
 	if err != nil {
@@ -144,6 +147,9 @@ func (c *Client) ReadFeed(ctx context.Context, feed purchase.Feed, from, to time
 	var notices []purchase.Notice
 	for _, item := range answer.Items {
 		notice, err := c.ReadNotice([]byte(item.Payload))
+		if fault.Is(err, fault.AppNotAllowed) {
+			return nil, "", senseless(err) // to be read again once the configuration is mended
+		}
 		if err != nil {
 			notice = purchase.Notice{ID: purchase.Key("apple notification", string(item.Payload)), Type: "unreadable: " + fault.From(err).Message}
 		}

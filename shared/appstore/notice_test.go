@@ -29,7 +29,7 @@ func TestReadNotice(t *testing.T) {
 		return notice.Signed
 	}
 	same(t, signed("ONE_TIME_CHARGE", sign(), "").AsOf, at)
-	same(t, signed("REFUND", revoked, "").Refund, &purchase.Refund{Parts: 100_000, Of: 100_000, At: at})
+	same(t, signed("REFUND", revoked, "").Refund, &purchase.Refund{Parts: 100_000, Of: 100_000, At: at, RevokedAt: time.UnixMilli(2000)})
 	same(t, signed("REFUND_REVERSED", revoked, "").Refund, &purchase.Refund{Of: 1, At: at})
 	same(t, signed("REFUND", sign(), "").Refund, nil) // seats
 	same(t, signed("EXPIRED", sign(period), `,"status":2`).Ended, true)
@@ -40,7 +40,6 @@ func TestReadNotice(t *testing.T) {
 
 	same(t, signed("TEST", "", ""), nil)
 	same(t, signed("REFUND", revoked, `,"bundleId":"com.other"`), nil)
-	same(t, signed("REFUND", revoked, `,"appAppleId":43`), nil)
 
 	_, err := c.ReadNotice([]byte(signBy(stranger, announce("REFUND", revoked, ""))))
 	check(t, err, fault.InvalidReceipt)

@@ -8,9 +8,6 @@ import (
 )
 
 const (
-	maxQuantity = 10_000
-	wholeShare  = 100_000
-
 	offerIntroductory = 1
 	offerCode         = 3
 
@@ -43,9 +40,10 @@ type transaction struct {
 	Currency     string `json:"currency"`
 	Storefront   string `json:"storefront"`
 
-	Purchased millis `json:"purchaseDate"`
-	Expires   millis `json:"expiresDate"`
-	Signed    millis `json:"signedDate"`
+	Purchased      millis `json:"purchaseDate"`
+	FirstPurchased millis `json:"originalPurchaseDate"`
+	Expires        millis `json:"expiresDate"`
+	Signed         millis `json:"signedDate"`
 
 	Revoked        millis `json:"revocationDate"`
 	RevocationType string `json:"revocationType"`
@@ -83,6 +81,7 @@ func (t transaction) purchase() (purchase.Purchase, error) {
 		AccountToken: purchase.ParseAccountToken(t.AccountToken),
 		Shared:       t.shared(),
 		OfferCode:    t.OfferType == offerCode && t.Reason != "RENEWAL",
+		Renewal:      t.Reason == "RENEWAL",
 		PurchasedAt:  t.Purchased.time(),
 		Country:      t.Storefront,
 		AsOf:         t.Signed.time(),
@@ -93,7 +92,7 @@ func (t transaction) purchase() (purchase.Purchase, error) {
 	}
 	switch t.Type {
 	case "Consumable":
-		if t.Quantity < 0 || t.Quantity > maxQuantity {
+		if t.Quantity < 0 || t.Quantity > purchase.MaxQuantity {
 			return purchase.Purchase{}, errors.New("its quantity is out of range")
 		}
 		p.ID = purchase.AppleKey(t.Environment, t.ID)
@@ -102,6 +101,9 @@ func (t transaction) purchase() (purchase.Purchase, error) {
 	case "Non-Consumable":
 		if t.ID != t.OriginalID && t.Revoked == 0 {
 			p.ReissuedAt = p.PurchasedAt
+		}
+		if t.FirstPurchased > 0 { // a restore may be dated today
+			p.PurchasedAt = t.FirstPurchased.time()
 		}
 	case "Non-Renewing Subscription":
 	case "Auto-Renewable Subscription":
@@ -137,9 +139,9 @@ func (t transaction) refund() *purchase.Refund {
 	if t.Revoked <= 0 {
 		return nil
 	}
-	refund := &purchase.Refund{Parts: wholeShare, Of: wholeShare, At: min(t.Revoked, t.Signed).time()}
+	refund := &purchase.Refund{Parts: purchase.Whole, Of: purchase.Whole, At: min(t.Revoked, t.Signed).time(), RevokedAt: t.Revoked.time()}
 	if t.RevokedShare != nil && t.RevocationType != "REFUND_FULL" && t.RevocationType != "FAMILY_REVOKE" {
-		refund.Parts = min(max(*t.RevokedShare, 0), wholeShare)
+		refund.Parts = min(max(*t.RevokedShare, 0), purchase.Whole)
 	}
 	return refund
 }
@@ -161,7 +163,7 @@ func asNotified(p purchase.Purchase, notificationType string, signed time.Time) 
 	case notificationType == "REFUND_REVERSED":
 		p.Refund = &purchase.Refund{Parts: 0, Of: 1, At: signed}
 	case p.Refund != nil:
-		p.Refund = &purchase.Refund{Parts: p.Refund.Parts, Of: p.Refund.Of, At: signed}
+		p.Refund = &purchase.Refund{Parts: p.Refund.Parts, Of: p.Refund.Of, At: signed, RevokedAt: p.Refund.RevokedAt}
 	}
 	return p
 }

@@ -2,8 +2,6 @@ package boot
 
 import (
 	"context"
-	"encoding/json"
-	"io"
 	"net/http"
 	"time"
 
@@ -51,13 +49,4 @@ func Logged(ctx context.Context, env *Env, name string, header http.Header, work
 	defer func() { end(err) }()
 	defer callable.Recover(&err)
 	return work(ctx)
-}
-
-// ReadJSON decodes the body of a request that isn't a callable's.
-func ReadJSON(r *http.Request, into any) error {
-	const maxBody = 256 << 10
-	if json.NewDecoder(io.LimitReader(r.Body, maxBody)).Decode(into) != nil { // its error can quote the body
-		return fault.New(fault.InvalidRequest, "the body is not the JSON expected, or is over %d KiB", maxBody>>10)
-	}
-	return nil
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/coinledger/coinledger/shared/config"
 	"github.com/coinledger/coinledger/shared/doc"
 	"github.com/coinledger/coinledger/shared/fault"
+	"github.com/coinledger/coinledger/shared/ledger"
 	"github.com/coinledger/coinledger/shared/logs"
 	"github.com/coinledger/coinledger/shared/redact"
 )
@@ -156,7 +157,7 @@ func (g *Gate) admit(ctx context.Context, access Access, header http.Header) (Ca
 // CheckUID refuses a uid that can't name a wallet. The prefix "erased:" is
 // kept for the wallets of deleted accounts.
 func CheckUID(field, uid string) error {
-	if utf8.RuneCountInString(uid) > 128 || !doc.ValidID(uid) || strings.HasPrefix(uid, "erased:") {
+	if utf8.RuneCountInString(uid) > 128 || !doc.ValidID(uid) || ledger.Erased(uid) {
 		return invalid(`%s must have 1 to 128 characters, without "/" or control characters, `+
 			`and can't be ".", "..", "__*__" or "erased:*"`, field)
 	}

@@ -7,10 +7,12 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
+
+	"github.com/coinledger/coinledger/shared/ledger"
 )
 
 // maxInt is the largest integer that JavaScript holds exactly.
-const maxInt = 1<<53 - 1
+const maxInt = ledger.MaxAmount
 
 // Int is a whole number in a request. The client SDKs send one as 2, as 2.0, or
 // in an Int64Value or UInt64Value wrapper. It is answered as a plain number.

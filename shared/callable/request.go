@@ -135,3 +135,11 @@ func typeName(t reflect.Type) string {
 		return "a whole number within ±(2^53-1)"
 	}
 }
+
+// ReadJSON decodes the body of a request that has no callable envelope.
+func ReadJSON(r *http.Request, into any) error {
+	if json.NewDecoder(io.LimitReader(r.Body, maxBody)).Decode(into) != nil { // its error can quote the body
+		return invalid("the body is not the JSON expected, or is over %d KiB", maxBody>>10)
+	}
+	return nil
+}

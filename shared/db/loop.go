@@ -60,7 +60,8 @@ func (b *batch) commit(ctx context.Context) error {
 		retried   bool
 	)
 	retry := func(cause error) {
-		if setback = cause; retried {
+		setback = cause
+		if retried {
 			b.loop.Pause(ctx, backoff.Pause())
 		}
 		retried = true
@@ -76,7 +77,8 @@ func (b *batch) commit(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if steady++; !slices.EqualFunc(snapshots, fresh, sameVersion) {
+		steady++
+		if !slices.EqualFunc(snapshots, fresh, sameVersion) {
 			steady = 1
 		}
 		snapshots = fresh

@@ -23,7 +23,8 @@ func Pages(ctx context.Context, d DB, q doc.Query) iter.Seq2[[]doc.Snapshot, err
 				return
 			}
 			last := page[len(page)-1]
-			if q.After = last.Path; q.OrderBy != "" {
+			q.After = last.Path
+			if q.OrderBy != "" {
 				var fields map[string]any
 				if err := last.Decode(&fields); err != nil {
 					yield(nil, err)

@@ -64,9 +64,12 @@ const (
 	Equal    Op = "=="
 	NotEqual Op = "!="
 	AtMost   Op = "<="
-	In       Op = "in" // Value is a []string of at most 30
+	In       Op = "in" // Value is a []string of at most MaxIn
 	Contains Op = "array-contains"
 )
+
+// MaxIn is how many values Firestore lets one query match.
+const MaxIn = 30
 
 // Query selects documents by at most one top-level field, so that it needs no
 // composite index. Results come in order of OrderBy, if set, and then of path.

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/coinledger/coinledger/shared/config"
@@ -37,6 +38,7 @@ func (b Books) appraise(r *Receipt, l *License, uid string) (Credit, *fault.Erro
 		}
 		credit.Permanent = credit.Permanent || product.Kind == config.Permanent
 	}
+	credit.Worth = credit.Worth.share(l.portion(r), purchase.Whole)
 	if r.Test {
 		credit.Source, credit.Worth = "test", Coins{Free: credit.Worth.Total()}
 	}
@@ -63,8 +65,36 @@ func worth(product config.Product, source purchase.Source, trialUsed bool) Coins
 	return Coins{}
 }
 
+// portion is how much of Whole a period adds to what was paid for already.
+//
+// Apple charges in full for each switch between plans, and silently refunds the
+// rest of the old one. So a return to a plan is worth only the time that its
+// earlier period didn't cover, or switching to and fro would mint coins.
+func (l *License) portion(r *Receipt) int64 {
+	length := r.ExpiresAt.Sub(r.PurchasedAt).Milliseconds()
+	if r.Store == purchase.GooglePlay || r.Renewal || length <= 0 {
+		return cmp.Or(r.Portion, purchase.Whole)
+	}
+	switched := false
+	for _, p := range slices.Backward(l.Periods) {
+		switch {
+		case p.ReceiptID == r.ID || p.From.After(r.PurchasedAt):
+		case p.ProductID != r.ProductID():
+			switched = true
+		case switched && p.Status != Refunded:
+			added := min(max(r.ExpiresAt.Sub(p.Until).Milliseconds(), 0), length)
+			return added * purchase.Whole / length
+		}
+	}
+	return purchase.Whole
+}
+
 func (b Books) limit(r *Receipt, uid string) *fault.Error {
-	if r.PurchasedAt.Before(b.cfg.CreditFrom) {
+	boughtAt := r.PurchasedAt
+	if r.Rebuys > 0 {
+		boughtAt = r.ReissuedAt
+	}
+	if boughtAt.Before(b.cfg.CreditFrom) {
 		return fault.New(fault.TooOld, "the purchase was made before creditFrom")
 	}
 	tests := b.cfg.TestPurchases
@@ -93,7 +123,7 @@ func (b Books) credit(r *Receipt, l *License, uid string, credit Credit) {
 		b.order(r.OrderID, r.LicenseID).Credited = r.ID
 	}
 	if r.Kind == purchase.Subscription || credit.Permanent {
-		l.Claim(r.Purchase, uid)
+		l.Give(r.Purchase, uid)
 		l.TrialUsed = l.TrialUsed || r.Source == purchase.Trial
 	}
 	if r.Test && credit.Worth.Total() > 0 {

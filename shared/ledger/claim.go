@@ -17,12 +17,15 @@ type Claim struct {
 	ProductID string // what the caller says it is; may be empty
 	Attempt   string // names this request; see Entry.Attempt
 
-	Presenting  bool   // UID showed the receipt
-	RestoreFrom string // an owner, found to be a guest or erased, whose license UID may take
-	InboxID     string // the inbox row that this claim was kept in
-	Vouched     *Audit // an operator says that UID is the owner
+	Presenting  bool      // UID showed the receipt
+	RestoreFrom string    // an owner, found to be a guest or erased, whose license UID may take
+	InboxID     string    // the inbox row that this claim was kept in
+	KeptAt      time.Time // and when
+	Vouched     *Audit    // an operator says that UID is the owner
+	// HadWallet is set if UID's wallet must not be created: if there is none, it was erased.
+	HadWallet bool
 
-	keptAt time.Time // when the inbox row was written
+	misnamed bool // the store names another product than ProductID
 }
 
 // Redeemed is the answer to a claim that succeeds.
@@ -72,13 +75,17 @@ func cancelled() Outcome {
 
 // Redeem decides a claim on the store's answer to it.
 func (b Books) Redeem(c Claim, report purchase.Report) Outcome {
-	if c.InboxID != "" && b.home(c.UID) != c.UID {
-		return Outcome{Refusal: moving()} // the row moves with the wallet
+	// A transfer carries the inbox along, and with it the right of a first caller.
+	if b.home(c.UID) != c.UID && !b.erased(c) && c.Presenting {
+		if c.InboxID != "" {
+			return Outcome{Refusal: moving()}
+		}
+		b.Keep(c)
 	}
 	if !b.LeaveInbox(c) {
 		return refuse(fault.Busy, "the inbox changed; try again")
 	}
-	out := b.redeem(c, report, true)
+	out := b.redeem(c, report, confirmed)
 	b.remember(c, out.Refusal)
 	if c.Vouched != nil {
 		row := *c.Vouched
@@ -91,10 +98,23 @@ func (b Books) Redeem(c Claim, report purchase.Report) Outcome {
 	return out
 }
 
+// erased reports whether the claimant's wallet is being erased, or was meanwhile.
+func (b Books) erased(c Claim) bool {
+	return c.UID != "" && (Erased(b.home(c.UID)) || c.HadWallet && b.wallet(c.UID).Format == 0)
+}
+
+// standing is how far a report can be relied on.
+type standing int
+
+const (
+	copied    standing = iota // a stored or notified account: good for anything but a credit
+	confirmed                 // the store's answer just now
+)
+
 // Note takes in a signed notification. That is enough to take coins back or to
 // change an expiry; a credit waits for the store to confirm it.
 func (b Books) Note(p purchase.Purchase) Outcome {
-	return b.redeem(Claim{}, purchase.Report{Purchases: []purchase.Purchase{p}}, false)
+	return b.redeem(Claim{}, purchase.Report{Purchases: []purchase.Purchase{p}}, copied)
 }
 
 // WorthReview reports whether a purchase that waits for a player may move on
@@ -118,7 +138,7 @@ func (b Books) Review(uid, receiptID string, eager bool) Outcome {
 		return refuse(fault.UnknownOrder, "no purchase has this receiptId")
 	}
 	due := eager || !r.DueAt.After(b.now)
-	out := b.redeem(Claim{UID: uid}, purchase.Report{Purchases: []purchase.Purchase{r.Purchase}}, false)
+	out := b.redeem(Claim{UID: uid}, purchase.Report{Purchases: []purchase.Purchase{r.Purchase}}, copied)
 	if r.Status == Pending && due {
 		out.Confirm = append(out.Confirm, r.Ref)
 	}
@@ -134,20 +154,21 @@ func (b Books) Review(uid, receiptID string, eager bool) Outcome {
 
 // redeem decides each purchase of a report. The answer is that for the one
 // claimed, with the coins of any missed periods added.
-func (b Books) redeem(c Claim, report purchase.Report, confirmed bool) Outcome {
-	if c.UID != "" && b.wallet(c.UID).MovingTo != "" {
-		out := b.redeem(Claim{}, report, confirmed) // recorded all the same
+func (b Books) redeem(c Claim, report purchase.Report, s standing) Outcome {
+	if b.home(c.UID) != c.UID || b.erased(c) {
+		out := b.redeem(Claim{}, report, s) // recorded all the same
 		return Outcome{Refusal: moving(), Confirm: out.Confirm, Owed: out.Owed}
 	}
 	claimed, matches := claimedPurchase(c, report)
+	c.misnamed = !matches
 
 	var answer, others Outcome
 	for i, p := range report.Purchases {
 		claim := c
 		if i != claimed && c.Vouched != nil {
-			claim = Claim{} // an operator vouches for one purchase
+			claim = Claim{misnamed: c.misnamed} // an operator vouches for one purchase
 		}
-		out := b.decide(claim, p, confirmed, matches)
+		out := b.decide(claim, p, s)
 		if i == claimed {
 			answer = out
 		} else if out.Refusal == nil && !out.Replayed && b.receipt(p.ID).Owner == c.UID {

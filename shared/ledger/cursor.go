@@ -50,7 +50,8 @@ func (c Cursor) Saw(noticeIDs []string) Cursor {
 
 // Turn returns c after a whole page was dealt with.
 func (c Cursor) Turn(nextPage string) Cursor {
-	if c.Page = nextPage; nextPage == "" {
+	c.Page = nextPage
+	if nextPage == "" {
 		c.Through = c.To
 	}
 	return c

@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/coinledger/coinledger/shared/fault"
 	"github.com/coinledger/coinledger/shared/purchase"
@@ -10,7 +11,7 @@ import (
 
 // decide records one purchase, and credits it if it can. Every route to a
 // credit ends here: the app, notifications, reconciliation and operators.
-func (b Books) decide(c Claim, p purchase.Purchase, confirmed, productMatches bool) (out Outcome) {
+func (b Books) decide(c Claim, p purchase.Purchase, s standing) (out Outcome) {
 	r := b.receipt(p.ID)
 	if p.State == purchase.Cancelled && r.ID == "" {
 		return cancelled()
@@ -27,7 +28,7 @@ func (b Books) decide(c Claim, p purchase.Purchase, confirmed, productMatches bo
 	b.amend(p.ID, licenseID, func(r *Receipt, l *License) {
 		b.learn(r, l, p)
 		r.Owner = cmp.Or(r.Owner, earlierOwner)
-		out = b.answer(c, r, l, confirmed, productMatches)
+		out = b.verdict(c, r, l, s)
 	})
 	if licenseID != p.LicenseID && p.Ended {
 		b.amendLicense(p.LicenseID, func(replaced *License) {
@@ -36,7 +37,7 @@ func (b Books) decide(c Claim, p purchase.Purchase, confirmed, productMatches bo
 			}
 		})
 	}
-	if b.watches(l) && (confirmed || l.DueAt.IsZero()) {
+	if b.watches(l) && (s == confirmed || l.DueAt.IsZero()) {
 		b.schedule(l)
 	}
 
@@ -53,27 +54,30 @@ func (b Books) decide(c Claim, p purchase.Purchase, confirmed, productMatches bo
 	return out
 }
 
-// answer gives the verdict on a record whose facts are up to date. Its order
+// verdict answers a claim on a record whose facts are up to date. Its order
 // is the precedence of the refusals.
-func (b Books) answer(c Claim, r *Receipt, l *License, confirmed, productMatches bool) Outcome {
+func (b Books) verdict(c Claim, r *Receipt, l *License, s standing) Outcome {
 	if r.State == purchase.Cancelled && !r.Refunded.Full() {
 		return cancelled()
 	}
-	mayTake := productMatches && !r.Refunded.Full() && l.Owner != "" && l.Owner != c.UID
+	mayTake := !c.misnamed && !r.Refunded.Full() && l.Owner != "" && l.Owner != c.UID
 	taken := mayTake && (l.Owner == c.RestoreFrom || c.Vouched != nil && r.Credit != nil)
+	if taken && l.Replaced && c.Vouched != nil {
+		return refuse(fault.InvalidRequest, "a plan change has replaced this subscription; name its latest order")
+	}
 	if taken {
 		l.Owner = c.UID
 	}
 	if r.Credit == nil {
 		b.assign(c, r, l)
 	} else if r.Kind == purchase.Subscription && l.Owner == "" {
-		l.Claim(r.Purchase, r.Owner) // a new token that starts on the old one's period
+		l.Give(r.Purchase, r.Owner) // a new token that starts on the old one's period
 	}
 
 	switch {
 	case r.Refunded.Full():
 		return refunded()
-	case !productMatches:
+	case c.misnamed:
 		return refuse(fault.ProductMismatch, "the store says that this receipt is for %q", r.ProductID())
 	case r.Credit != nil && taken:
 		return Outcome{}
@@ -94,7 +98,7 @@ func (b Books) answer(c Claim, r *Receipt, l *License, confirmed, productMatches
 	if obstacle != nil {
 		return held(r, obstacle)
 	}
-	if !confirmed {
+	if s != confirmed {
 		return Outcome{Refusal: fault.New(fault.StoreUnavailable, "the store has not confirmed the purchase"), Confirm: []purchase.Ref{r.Ref}}
 	}
 	credit.Attempt = c.Attempt
@@ -108,14 +112,16 @@ func (b Books) answer(c Claim, r *Receipt, l *License, confirmed, productMatches
 // assign records whose an uncredited purchase is, and what holds it. An
 // operator's word counts only for a credit, so a refused one changes no owner.
 func (b Books) assign(c Claim, r *Receipt, l *License) {
-	if r.Owner = r.Purchase.Owner(b.claimant(c), r.Owner, l.Tenure, b.cfg.CodesOnly); Erased(r.Owner) {
+	r.Owner = b.ownerFor(c, r, l)
+	if Erased(r.Owner) {
 		r.Owner = "" // held for whoever restores the subscription
 	}
 	if r.Owner != "" && r.Kind == purchase.Subscription && r.State == purchase.Paid {
-		l.Claim(r.Purchase, r.Owner)
+		l.Give(r.Purchase, r.Owner)
 	}
 
-	switch r.HeldFor, r.BlockedBy = "", b.cfg.Fingerprint; {
+	r.HeldFor, r.BlockedBy = "", b.cfg.Fingerprint
+	switch {
 	case b.cfg.TestPurchases.Only && !r.Test:
 		r.HeldFor = fault.AppNotAllowed
 	case r.Owner == "":
@@ -127,11 +133,17 @@ func (b Books) assign(c Claim, r *Receipt, l *License) {
 	}
 }
 
-func (b Books) claimant(c Claim) purchase.Claimant {
-	if c.UID == "" || c.Vouched != nil {
-		return purchase.Claimant{}
+func (b Books) ownerFor(c Claim, r *Receipt, l *License) string {
+	const inFlight = time.Hour // a purchase this soon after a transfer was begun before it
+	var claimant purchase.Claimant
+	if c.UID != "" && c.Vouched == nil {
+		claimant = purchase.Claimant{UID: c.UID, Tokens: b.tokens(c.UID), Presenting: c.Presenting}
+		since, inherited := b.wallet(c.UID).Inherited[r.AccountToken]
+		if inherited && !c.Presenting && cmp.Or(r.PurchasedAt, r.CreatedAt).After(since.Add(inFlight)) {
+			claimant.Tokens = nil
+		}
 	}
-	return purchase.Claimant{UID: c.UID, Tokens: b.tokens(c.UID), Presenting: c.Presenting}
+	return r.Purchase.Owner(claimant, r.Owner, l.Tenure, b.cfg.CodesOnly)
 }
 
 // held refuses a purchase that stays recorded. Apple never refunds an
@@ -183,7 +195,7 @@ func (b Books) reassignHeld(l *License, except string) (confirm []purchase.Ref) 
 		}
 		b.amendStored(period.ReceiptID, func(r *Receipt, l *License) {
 			if r.Credit == nil {
-				confirm = append(confirm, b.answer(Claim{}, r, l, false, true).Confirm...)
+				confirm = append(confirm, b.verdict(Claim{}, r, l, copied).Confirm...)
 			}
 		})
 	}

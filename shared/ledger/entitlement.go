@@ -57,7 +57,8 @@ func (e *Entitlement) sum() {
 	for _, c := range e.Causes {
 		latest = laterExpiry(latest, c.ExpiresAt)
 	}
-	if e.ExpiresAt = nil; !latest.IsZero() {
+	e.ExpiresAt = nil
+	if !latest.IsZero() {
 		e.ExpiresAt = &latest
 	}
 }

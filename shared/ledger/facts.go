@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/coinledger/coinledger/shared/purchase"
 )
@@ -41,7 +42,8 @@ func (b Books) rebuy(r *Receipt, l *License, refundCameLate bool) {
 	if r.Refunded.Full() {
 		b.followRefund(r) // its entries now add up to nothing
 		// An unmarked buyer who was told that it was a replay won't present it again.
-		if r.Owner = cmp.Or(l.Owner, r.Owner); !refundCameLate || r.AccountToken != "" {
+		r.Owner = cmp.Or(l.Owner, r.Owner)
+		if !refundCameLate || r.AccountToken != "" {
 			r.Owner, l.Tenure = "", purchase.Tenure{}
 		}
 		r.Credit = nil
@@ -66,12 +68,18 @@ func (r *Receipt) merge(p purchase.Purchase) purchase.Purchase {
 		return old
 	case p.ReissuedAt.After(old.ReissuedAt):
 		return p
-	case p.ReissuedAt.Before(old.ReissuedAt), p.State == purchase.Pending && old.State != purchase.Pending, p.LicenseID != old.LicenseID && p.Replaces != old.LicenseID:
+	case p.ReissuedAt.Before(old.ReissuedAt):
+		return old
+	case p.State == purchase.Pending && old.State != purchase.Pending:
+		return old
+	case p.LicenseID != old.LicenseID && p.Replaces != old.LicenseID: // a replaced token's account
 		return old
 	}
 
 	newer, older := p, old
-	if p.AsOf.Before(old.AsOf) && p.LicenseID == old.LicenseID && (old.State != purchase.Pending || p.State == purchase.Pending) {
+	// Instances' clocks differ, so what can only come later wins whatever its date.
+	follows := p.LicenseID != old.LicenseID || old.State == purchase.Pending && p.State == purchase.Paid
+	if p.AsOf.Before(old.AsOf) && !follows {
 		newer, older = old, p
 	}
 	if p.Store == purchase.AppStore {
@@ -91,6 +99,10 @@ func (r *Receipt) merge(p purchase.Purchase) purchase.Purchase {
 // noteRefund takes in evidence of a refund or a reversal. The latest wins. At
 // one time a reversal wins, since it follows its refund, and else the greater share.
 func (r *Receipt) noteRefund(evidence purchase.Refund) {
+	if !evidence.RevokedAt.IsZero() && evidence.RevokedAt.Before(r.ReissuedAt) {
+		evidence.At = evidence.RevokedAt // however late it is told, it was of the payment before
+	}
+	evidence.RevokedAt = time.Time{}
 	reversed := r.Refunded.Parts == 0 && !r.Refunded.At.IsZero()
 	if evidence.At.After(r.Refunded.At) ||
 		evidence.At.Equal(r.Refunded.At) && (evidence.Parts == 0 || !reversed && evidence.Exceeds(r.Refunded)) {

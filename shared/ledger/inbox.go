@@ -32,6 +32,9 @@ func (row *InboxRow) holds(c Claim) bool { return row.UID == c.UID && row.claim(
 // Keep puts a claim in the inbox, and reports false if the caller's share of
 // it is full. A caller's rows have fixed ids, so the limit needs no counter.
 func (b Books) Keep(c Claim) bool {
+	if b.erased(c) {
+		c = Claim{Ref: c.Ref} // it may still be a payment
+	}
 	row := InboxRow{Ref: c.Ref, UID: c.UID, ProductID: c.ProductID, At: b.now, DueAt: b.now, ExpireAt: b.now.Add(keptFor)}
 	if c.UID == "" {
 		*b.inboxRow(c.Key()) = row
@@ -62,7 +65,7 @@ func (b Books) TakeInbox(id string) Claim {
 	}
 	row.DueAt = b.backoff(row.At)
 	c := row.claim(id)
-	c.keptAt = row.At
+	c.KeptAt = row.At
 	return c
 }
 
@@ -74,7 +77,7 @@ func (b Books) LeaveInbox(c Claim) bool {
 		return true
 	}
 	row := b.inboxRow(c.InboxID)
-	same := row.holds(c) && row.At.Equal(c.keptAt)
+	same := row.holds(c) && row.At.Equal(c.KeptAt)
 	if same {
 		*row = InboxRow{}
 	}

@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -69,35 +68,53 @@ func (l *License) entitlements(yield func(name string, until time.Time) bool) {
 	if l.Owner == "" || l.Replaced {
 		return
 	}
-	// Later periods cut earlier ones short, so go from the newest.
-	var next Period
-	limits := map[string]time.Time{}
-	for _, p := range slices.Backward(l.Periods) {
-		// On Play the latest expiry of each product is when access to it ends.
-		// An Apple subscription is to one product at a time, until it has ended.
-		group := ""
-		if l.Ref.Store == purchase.GooglePlay {
-			group = p.ProductID
-		} else if next.ProductID != "" && next.ProductID != p.ProductID {
-			limits[group] = earlier(cmp.Or(limits[group], next.From), next.From)
-		}
-		until := earlier(p.Until, cmp.Or(limits[group], p.Until))
-		if next = p; l.Ref.Store == purchase.GooglePlay || p.Ended {
-			limits[group] = until
-		}
+	ends := appleEnds(l.Periods)
+	if l.Ref.Store == purchase.GooglePlay {
+		ends = playEnds(l.Periods)
+	}
+	for i, p := range l.Periods {
 		for _, name := range p.Entitlements {
-			if !yield(name, until) {
+			if !yield(name, ends[i]) {
 				return
 			}
 		}
 	}
 }
 
-func earlier(a, b time.Time) time.Time {
-	if b.Before(a) {
-		return b
+// playEnds gives each period's end. The latest expiry of a product is when
+// access to it ends, even if an earlier period was to last longer.
+func playEnds(periods []Period) []time.Time {
+	ends, limits := make([]time.Time, len(periods)), map[string]time.Time{}
+	for i, p := range slices.Backward(periods) {
+		ends[i] = earlier(p.Until, limits[p.ProductID])
+		limits[p.ProductID] = ends[i]
 	}
-	return a
+	return ends
+}
+
+// appleEnds gives each period's end. A subscription is to one product at a
+// time, and nothing outlasts its end.
+func appleEnds(periods []Period) []time.Time {
+	ends := make([]time.Time, len(periods))
+	var limit time.Time
+	for i, p := range slices.Backward(periods) {
+		if i+1 < len(periods) && periods[i+1].ProductID != p.ProductID {
+			limit = earlier(periods[i+1].From, limit)
+		}
+		ends[i] = earlier(p.Until, limit)
+		if p.Ended {
+			limit = ends[i]
+		}
+	}
+	return ends
+}
+
+// earlier cuts t short at limit, unless that is zero.
+func earlier(t, limit time.Time) time.Time {
+	if !limit.IsZero() && limit.Before(t) {
+		return limit
+	}
+	return t
 }
 
 func (l *License) latest() Period {
@@ -149,7 +166,8 @@ func (b Books) list(l *License, r *Receipt) {
 // schedule sets when to ask about a subscription that the store just described:
 // at its expiry, or with back-off once that has passed.
 func (b Books) schedule(l *License) {
-	if l.DueAt = l.latest().Until; !l.DueAt.After(b.now) {
+	l.DueAt = l.latest().Until
+	if !l.DueAt.After(b.now) {
 		l.DueAt = b.backoff(l.DueAt)
 	}
 }

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -81,7 +82,7 @@ func (b Books) StartTransfer(t Transfer) (Moved, error) {
 		}
 		b.post(a.From, a.ID, Entry{Kind: TransferEntry, Coins: Coins{}.minus(coins)})
 		b.post(a.UID, a.ID, Entry{Kind: TransferEntry, Coins: coins})
-		to.Tokens, from.Tokens = union(to.Tokens, b.tokens(a.From)...), nil
+		b.moveTokens(a.From, a.UID)
 		for productID, n := range from.TestCredits {
 			to.countTests(productID, n)
 		}
@@ -96,6 +97,21 @@ func (b Books) StartTransfer(t Transfer) (Moved, error) {
 		return Moved{}, fault.New(fault.KeyReused, "this idempotencyKey was used for other accounts")
 	}
 	return Moved{Moved: Amounts{row.Coins}, Balances: to.amounts(), Replayed: row.Attempt != a.Attempt}, nil
+}
+
+func (b Books) moveTokens(fromUID, toUID string) {
+	from, to, held := b.wallet(fromUID), b.wallet(toUID), b.tokens(toUID)
+	if to.Inherited == nil {
+		to.Inherited = map[string]time.Time{}
+	}
+	for _, token := range b.tokens(fromUID) {
+		since := cmp.Or(from.Inherited[token], b.now)
+		if earlier, inherited := to.Inherited[token]; inherited && since.After(earlier) || !slices.Contains(held, token) {
+			to.Inherited[token] = since
+		}
+	}
+	to.Tokens = union(to.Tokens, b.tokens(fromUID)...)
+	from.Tokens, from.Inherited = nil, nil
 }
 
 func (b Books) blocker(from, to string) string {
@@ -181,7 +197,8 @@ func (b Books) carryInboxRow(uid string, m Move, id string) {
 		return
 	}
 	*to, *from = *from, InboxRow{}
-	if to.UID = m.MovingTo; Erased(m.MovingTo) {
+	to.UID = m.MovingTo
+	if Erased(m.MovingTo) {
 		to.UID, to.ProductID = "", ""
 	}
 }
@@ -219,7 +236,8 @@ func (b Books) EndMove(uid string, m Move) {
 		return
 	}
 	to.Incoming = slices.DeleteFunc(to.Incoming, func(other string) bool { return other == uid })
-	if from.Move = (Move{}); Erased(m.MovingTo) {
+	from.Move = Move{}
+	if Erased(m.MovingTo) {
 		*from = Wallet{}
 	}
 }

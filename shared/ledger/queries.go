@@ -16,7 +16,8 @@ func all(collection string) doc.Query { return doc.Query{Collection: collection,
 
 func where(collection, field string, op doc.Op, value any) doc.Query {
 	q := all(collection)
-	if q.Field, q.Op, q.Value = field, op, value; op == doc.AtMost || op == doc.NotEqual {
+	q.Field, q.Op, q.Value = field, op, value
+	if op == doc.AtMost || op == doc.NotEqual {
 		q.OrderBy = field
 	}
 	return q
@@ -44,8 +45,7 @@ func Entitlements(uid string) doc.Query { return all(under(uid, entitlements)) }
 // Waiting finds the pending and held purchases that wait for any of the uids
 // or account tokens.
 func Waiting(names ...string) (queries []doc.Query) {
-	const mostValues = 30 // Firestore's limit for "in"
-	for chunk := range slices.Chunk(names, mostValues) {
+	for chunk := range slices.Chunk(names, doc.MaxIn) {
 		queries = append(queries, where(receipts, "waitsFor", doc.In, chunk))
 	}
 	return queries
@@ -107,14 +107,14 @@ func PlayerStory(uid string) Story {
 	}
 }
 
-// PurchaseStory finds what is about any of at most 30 purchases or
+// PurchaseStory finds what is about any of at most doc.MaxIn purchases or
 // subscriptions, by LicenseID. Licenses is left out: those are the ids.
 func PurchaseStory(licenseIDs []string) Story {
 	about := func(collection string) doc.Query { return where(collection, "licenseId", doc.In, licenseIDs) }
 	return Story{Purchases: about(receipts), Rejections: about(rejections), Inbox: about(inbox), Audit: about(audit)}
 }
 
-// EntriesFor finds a wallet's entries for any of at most 30 purchases.
+// EntriesFor finds a wallet's entries for any of at most doc.MaxIn purchases.
 func EntriesFor(uid string, receiptIDs []string) doc.Query {
 	return where(under(uid, entries), "receiptId", doc.In, receiptIDs)
 }

@@ -90,6 +90,7 @@ func (b Books) Recall(c Claim) Recalled {
 	b.summary(c.UID, c.Ref.ID)
 	// One Play token covers every period of its subscription.
 	manyPeriods := c.Ref.Store == purchase.GooglePlay && l.Ref.Kind == purchase.Subscription
+	mayBeNewPayment := c.Ref.ReissuedAt.After(r.PurchasedAt) && c.Ref.ReissuedAt.After(r.ReissuedAt)
 	credited := func(p Period) bool { return p.Status == Credited }
 
 	switch {
@@ -97,13 +98,13 @@ func (b Books) Recall(c Claim) Recalled {
 		return Recalled{NoWallet: noWallet}
 	case r.Status == Refunded, manyPeriods && l.latest().Ended && l.latest().Status == Refunded:
 		return Recalled{refunded(), true, noWallet}
-	case r.Status == Credited && !c.Ref.ReissuedAt.After(r.PurchasedAt): // a later one may be a new payment
+	case r.Status == Credited && !mayBeNewPayment:
 		out = replay(c, r, l)
 		out.Balances, out.Finish, out.ReceiptID = b.wallet(c.UID).amounts(), true, r.ID
 	case manyPeriods && l.Owner != c.UID && slices.ContainsFunc(l.Periods, credited):
 		out = claimedByAnother()
 	default:
-		out.Refusal = b.recallRefusal(c, l, manyPeriods)
+		out.Refusal = b.recallRefusal(c, r, l, manyPeriods)
 		answered = out.Refusal != nil
 	}
 	// Restore comes before anything that is remembered about this uid.
@@ -113,22 +114,19 @@ func (b Books) Recall(c Claim) Recalled {
 	return Recalled{out, answered, noWallet}
 }
 
-func (b Books) recallRefusal(c Claim, l *License, manyPeriods bool) *fault.Error {
+func (b Books) recallRefusal(c Claim, r *Receipt, l *License, manyPeriods bool) *fault.Error {
 	for _, s := range []scope{everyone, thisClaim, thisUID} {
 		row, basis := b.rejection(c, s)
-		// Later periods may succeed, and owners change.
-		outdated := s == thisUID && (manyPeriods && l.Owner == c.UID || row.Reason == fault.OwnershipMismatch && b.mayOwn(c, l))
-		if row.Basis == basis && !outdated && cmp.Or(row.RetryAt, row.ExpireAt).After(b.now) {
+		switch {
+		case row.Basis != basis || !cmp.Or(row.RetryAt, row.ExpireAt).After(b.now):
+		case s == thisUID && manyPeriods && l.Owner == c.UID: // later periods may succeed
+		case row.Reason == fault.OwnershipMismatch && r.ID != "" && b.ownerFor(c, r, l) == c.UID: // the owner changed
+		case row.Reason == fault.InvalidReceipt && r.CreatedAt.After(row.At): // the store has confirmed it since
+		default:
 			return row.refusal(b.now)
 		}
 	}
 	return nil
-}
-
-// mayOwn reports whether the stored copy of a purchase would now go to the claimant.
-func (b Books) mayOwn(c Claim, l *License) bool {
-	r := b.receipt(c.Ref.ID)
-	return r.ID != "" && r.Purchase.Owner(b.claimant(c), r.Owner, l.Tenure, b.cfg.CodesOnly) == c.UID
 }
 
 func (row *Rejection) refusal(now time.Time) *fault.Error {

@@ -153,15 +153,16 @@ func (b Books) file(r *Receipt, t purchase.Tenure) {
 	if !slices.Contains(configHolds, r.HeldFor) {
 		r.BlockedBy = ""
 	}
-	if r.WaitsFor = ""; r.Status == Held || r.Status == Pending {
+	r.WaitsFor = ""
+	if r.Status == Held || r.Status == Pending {
 		r.WaitsFor = cmp.Or(r.Owner, r.FindingToken(t))
 	}
-	if !r.unfinished() || b.now.Sub(cmp.Or(r.OwedSince, b.now)) > consumeAbandonedAfter {
+	r.OwedSince = cmp.Or(r.OwedSince, b.now)
+	if !r.unfinished() || b.now.Sub(r.OwedSince) > consumeAbandonedAfter {
 		r.OwedSince = time.Time{}
-	} else {
-		r.OwedSince = cmp.Or(r.OwedSince, b.now)
 	}
-	if r.Status == Pending || r.Status == Held && r.Owner != "" && r.HeldFor == "" || !r.OwedSince.IsZero() {
+	awaitsConfirmation := r.Status == Held && r.Owner != "" && r.HeldFor == ""
+	if r.Status == Pending || awaitsConfirmation || !r.OwedSince.IsZero() {
 		r.DueAt = cmp.Or(r.DueAt, b.backoff(b.now))
 	} else {
 		r.DueAt = time.Time{}

@@ -13,7 +13,6 @@ import (
 const (
 	maxKeyLength = 255
 	maxLines     = 50
-	maxQuantity  = 10_000
 )
 
 // entryID derives an entry's id from an idempotency key. Hashing makes any
@@ -54,8 +53,8 @@ func NewSpend(uid, key, attempt string, lines []EntryLine, expectedTotal *int64)
 			s.lines = append(s.lines, EntryLine{ItemID: line.ItemID})
 		}
 		sum := &s.lines[len(s.lines)-1]
-		if line.Quantity < 1 || line.Quantity > maxQuantity-sum.Quantity {
-			return Spend{}, fault.New(fault.InvalidRequest, "the quantity of an item must be 1 to %d", maxQuantity)
+		if line.Quantity < 1 || line.Quantity > purchase.MaxQuantity-sum.Quantity {
+			return Spend{}, fault.New(fault.InvalidRequest, "the quantity of an item must be 1 to %d", purchase.MaxQuantity)
 		}
 		sum.Quantity += line.Quantity
 	}

@@ -23,12 +23,16 @@ func (c Coins) Total() int64 { return c.Paid + c.Free }
 func (c Coins) plus(d Coins) Coins  { return Coins{c.Paid + d.Paid, c.Free + d.Free} }
 func (c Coins) minus(d Coins) Coins { return Coins{c.Paid - d.Paid, c.Free - d.Free} }
 
-// less returns what a refund leaves of c. What is taken is rounded down.
-func (c Coins) less(r purchase.Refund) Coins {
-	of := max(r.Of, 1)
-	parts := min(r.Parts, of)
-	return c.minus(Coins{c.Paid * parts / of, c.Free * parts / of})
+// share rounds each part down.
+func (c Coins) share(parts, of int64) Coins {
+	if parts >= of {
+		return c
+	}
+	return Coins{c.Paid * parts / of, c.Free * parts / of}
 }
+
+// less returns what a refund leaves of c.
+func (c Coins) less(r purchase.Refund) Coins { return c.minus(c.share(r.Parts, max(r.Of, 1))) }
 
 // Amounts is a total by currency, as answers give it.
 type Amounts struct {
@@ -47,9 +51,12 @@ type Wallet struct {
 	Seq      int64    `firestore:"seq" json:"seq"` // of the last entry
 	Balances Balances `firestore:"balances" json:"balances"`
 
-	Tokens      []string         `firestore:"tokens,omitempty" json:"tokens,omitempty"`           // account tokens it was given
-	TestCredits map[string]int64 `firestore:"testCredits,omitempty" json:"testCredits,omitempty"` // test purchases credited, by product
-	Transfers   int64            `firestore:"transfers,omitempty" json:"transfers,omitempty"`     // received
+	Tokens []string `firestore:"tokens,omitempty" json:"tokens,omitempty"` // account tokens it was given
+	// Inherited are those of Tokens that came by a transfer, and when. Their old
+	// account may still be in use, so later purchases aren't collected by them.
+	Inherited   map[string]time.Time `firestore:"inherited,omitempty" json:"inherited,omitempty"`
+	TestCredits map[string]int64     `firestore:"testCredits,omitempty" json:"testCredits,omitempty"` // test purchases credited, by product
+	Transfers   int64                `firestore:"transfers,omitempty" json:"transfers,omitempty"`     // received
 
 	Move
 	Incoming []string `firestore:"incoming,omitempty" json:"incoming,omitempty"` // wallets still moving into this one

@@ -70,7 +70,7 @@ func TestSubscription(t *testing.T) {
 		"paid after a code":     {active(code, ""), cost(5, "base"), "paid sale [{pass 1}]"},
 		"code carried over":     {active(code, linked), cost(0, "freeTrial"), "paid plan_change [{pass 1}]"},
 		"proration":             {active("", ""), cost(0, "prorationPeriod"), "paid plan_change [{pass 1}]"},
-		"paid proration":        {active(mode("CHARGE_PRORATED_PRICE"), linked), cost(2, "prorationPeriod"), "paid sale [{pass 1}]"},
+		"paid proration":        {active(mode("CHARGE_PRORATED_PRICE"), linked), cost(2, "prorationPeriod"), "paid plan_change [{pass 1}]"}, // of an unknown price
 		"free switch":           {active(mode("WITHOUT_PRORATION"), linked), cost(0, "base"), "paid plan_change [{pass 1}]"},
 		"signup before expiry":  {active("", linked), cost(0, "base"), "paid plan_change [{pass 1}]"},
 		"zero price":            {active("", ""), cost(0, "introductoryPrice"), "paid promo [{pass 1}]"},

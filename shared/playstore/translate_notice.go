@@ -83,7 +83,7 @@ func (c *Client) ReadNotice(payload []byte) (purchase.Notice, error) {
 
 // voidedNotice never fails, so that one bad row can't hold up the list.
 func voidedNotice(app string, row *play.VoidedPurchase) purchase.Notice {
-	if row == nil || !validToken(redact.Secret(row.PurchaseToken)) || row.VoidedQuantity < 0 || row.VoidedQuantity > maxQuantity {
+	if row == nil || !validToken(redact.Secret(row.PurchaseToken)) || row.VoidedQuantity < 0 || row.VoidedQuantity > purchase.MaxQuantity {
 		return purchase.Notice{Type: "unreadable_voided_row"}
 	}
 	ref := tokenRef(app, redact.Secret(row.PurchaseToken), purchase.OneTime)

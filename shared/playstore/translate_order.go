@@ -16,7 +16,6 @@ import (
 
 const (
 	maxMissedOrders = 12
-	wholeShare      = 100_000
 )
 
 var orderStates = map[string]purchase.State{
@@ -128,11 +127,15 @@ func orderRefund(order *play.Order) *purchase.Refund {
 			back += micros(event.RefundDetails.Total)
 		}
 	}
-	// In currencies with small units, micros times the share pass an int64.
-	share := big.NewInt(min(back, total))
-	share.Mul(share, big.NewInt(wholeShare)).Quo(share, big.NewInt(total))
-	if share.Sign() <= 0 {
-		return nil
+	if parts := share(back, total); parts > 0 {
+		return &purchase.Refund{Parts: parts, Of: purchase.Whole}
 	}
-	return &purchase.Refund{Parts: share.Int64(), Of: wholeShare}
+	return nil
+}
+
+// share is part of total in parts of Whole, rounded down.
+func share(part, total int64) int64 {
+	// In currencies with small units, micros times Whole pass an int64.
+	parts := big.NewInt(min(part, total))
+	return parts.Mul(parts, big.NewInt(purchase.Whole)).Quo(parts, big.NewInt(total)).Int64()
 }

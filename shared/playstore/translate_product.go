@@ -14,7 +14,6 @@ import (
 const (
 	acknowledged = "ACKNOWLEDGEMENT_STATE_ACKNOWLEDGED"
 	consumed     = "CONSUMPTION_STATE_CONSUMED"
-	maxQuantity  = 10_000
 )
 
 // v1's purchaseType.
@@ -78,12 +77,12 @@ func translateProduct(ref purchase.Ref, answer *play.ProductPurchaseV2, asOf tim
 		if item.ProductOfferDetails != nil {
 			offer = *item.ProductOfferDetails
 		}
-		if offer.Quantity < 0 || offer.Quantity > maxQuantity {
+		if offer.Quantity < 0 || offer.Quantity > purchase.MaxQuantity {
 			return purchase.Purchase{}, senseless("a quantity out of range")
 		}
 		quantity := max(offer.Quantity, 1)
 		p.Lines = append(p.Lines, purchase.Line{ProductID: item.ProductId, Quantity: quantity})
-		p.Consumed = p.Consumed || offer.ConsumptionState == consumed
+		p.Consumed = (p.Consumed || len(p.Lines) == 1) && offer.ConsumptionState == consumed
 		// 0 may only mean that the field is absent, and a bundle is refunded whole.
 		if left := offer.RefundableQuantity; 0 < left && left < quantity && len(answer.ProductLineItem) == 1 {
 			p.Refund = &purchase.Refund{Parts: quantity - left, Of: quantity}

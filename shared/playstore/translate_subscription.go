@@ -12,6 +12,7 @@ import (
 )
 
 const (
+	chargeProrated        = "CHARGE_PRORATED_PRICE"
 	stateExpired          = "SUBSCRIPTION_STATE_EXPIRED"
 	statePendingCancelled = "SUBSCRIPTION_STATE_PENDING_PURCHASE_CANCELED"
 )
@@ -141,7 +142,8 @@ func (s subscription) pastPeriods(order *play.Order) []purchase.Purchase {
 		item := play.SubscriptionPurchaseLineItem{ProductId: line.ProductId, LatestSuccessfulOrderId: order.OrderId}
 		for _, owned := range s.owned {
 			if owned.ProductId == line.ProductId {
-				item.SignupPromotion, item.ItemReplacement, item.PrepaidPlan = owned.SignupPromotion, owned.ItemReplacement, owned.PrepaidPlan
+				item.SignupPromotion, item.ItemReplacement = owned.SignupPromotion, owned.ItemReplacement
+				item.PrepaidPlan, item.AutoRenewingPlan = owned.PrepaidPlan, owned.AutoRenewingPlan
 			}
 		}
 		p := s.period(&item, order)
@@ -174,8 +176,8 @@ func (s subscription) period(item *play.SubscriptionPurchaseLineItem, order *pla
 		switch {
 		case line != nil && line.Total != nil && len(order.LineItems) > 1:
 			total = line.Total // an add-on may be free beside a paid plan
-		case line == nil && len(order.LineItems) > 0 && switched:
-			total = nil // the order paid for another item, and this one was kept
+		case line == nil && len(order.LineItems) > 0 && s.linked:
+			total, switched = nil, true // the order paid for another item
 		}
 	}
 	if p.State == purchase.Paid {
@@ -186,20 +188,46 @@ func (s subscription) period(item *play.SubscriptionPurchaseLineItem, order *pla
 	}
 	if p.Test || micros(total) <= 0 {
 		p.Source, p.PromoCode = unpricedSource(item, line, switched, p.Test)
+	} else if _, prorated := phase(item, line); prorated || switched && replacementMode(item) == chargeProrated {
+		// A few cents for the last hour of a period must not buy a whole period's coins.
+		if p.Portion = portionPaid(total, item); p.Portion == 0 {
+			p.Source = purchase.PlanChange
+		}
 	}
 	return p
+}
+
+// portionPaid is a charge's share of the plan's price, or 0 if that is unknown.
+func portionPaid(charge *play.Money, item *play.SubscriptionPurchaseLineItem) int64 {
+	if item.AutoRenewingPlan == nil || micros(item.AutoRenewingPlan.RecurringPrice) <= 0 {
+		return 0
+	}
+	return share(micros(charge), micros(item.AutoRenewingPlan.RecurringPrice))
+}
+
+// phase tells a period's pricing phase from its order, or else from the line item.
+func phase(item *play.SubscriptionPurchaseLineItem, line *play.LineItem) (trial, prorated bool) {
+	if line != nil && line.SubscriptionDetails != nil && line.SubscriptionDetails.OfferPhaseDetails != nil {
+		details := line.SubscriptionDetails.OfferPhaseDetails
+		return details.FreeTrialDetails != nil, details.ProrationPeriodDetails != nil
+	}
+	if item.OfferPhase != nil {
+		return item.OfferPhase.FreeTrial != nil, item.OfferPhase.ProrationPeriod != nil
+	}
+	return false, false
+}
+
+func replacementMode(item *play.SubscriptionPurchaseLineItem) string {
+	if item.ItemReplacement == nil {
+		return ""
+	}
+	return item.ItemReplacement.ReplacementMode
 }
 
 // unpricedSource explains a period that cost nothing, or a test's, whose total
 // proves nothing. switched marks the first order of a linked token.
 func unpricedSource(item *play.SubscriptionPurchaseLineItem, line *play.LineItem, switched, test bool) (source purchase.Source, promoCode bool) {
-	var trial, prorated bool
-	if line != nil && line.SubscriptionDetails != nil && line.SubscriptionDetails.OfferPhaseDetails != nil {
-		phase := line.SubscriptionDetails.OfferPhaseDetails
-		trial, prorated = phase.FreeTrialDetails != nil, phase.ProrationPeriodDetails != nil
-	} else if phase := item.OfferPhase; phase != nil {
-		trial, prorated = phase.FreeTrial != nil, phase.ProrationPeriod != nil
-	}
+	trial, prorated := phase(item, line)
 	switch {
 	case prorated, switched && (trial || !chargesAtOnce(item)):
 		return purchase.PlanChange, false
@@ -220,5 +248,5 @@ func chargesAtOnce(item *play.SubscriptionPurchaseLineItem) bool {
 	if item.ItemReplacement == nil {
 		return item.PrepaidPlan != nil
 	}
-	return slices.Contains([]string{"CHARGE_FULL_PRICE", "CHARGE_PRORATED_PRICE"}, item.ItemReplacement.ReplacementMode)
+	return replacementMode(item) == "CHARGE_FULL_PRICE" || replacementMode(item) == chargeProrated
 }

@@ -80,8 +80,8 @@ func (t *Tenure) NoteRedemption(p Purchase) {
 	}
 }
 
-// Claim gives the subscription to the owner of p, unless a later period settled it.
-func (t *Tenure) Claim(p Purchase, owner string) {
+// Give hands the subscription to the owner of p, unless a later period settled it.
+func (t *Tenure) Give(p Purchase, owner string) {
 	if !p.PurchasedAt.Before(t.Since) {
 		t.Owner, t.Since, t.Unclaimed = owner, p.PurchasedAt, false
 		t.AccountToken = cmp.Or(p.AccountToken, t.AccountToken)

@@ -17,15 +17,15 @@ func TestOwnerOfASubscriptionsPeriod(t *testing.T) {
 	background := purchase.Claimant{}
 
 	var hers purchase.Tenure
-	hers.Claim(period(1, "alice's"), "alice")
+	hers.Give(period(1, "alice's"), "alice")
 	offer := period(10, "alice's")
 	offer.OfferCode = true
 	redeemed := hers
 	redeemed.NoteRedemption(offer)
 	his := redeemed
-	his.Claim(offer, "bob")
-	his.Claim(period(2, "alice's"), "alice") // a late arrival changes nothing
-	his.NoteRedemption(offer)                // nor does a repeat
+	his.Give(offer, "bob")
+	his.Give(period(2, "alice's"), "alice") // a late arrival changes nothing
+	his.NoteRedemption(offer)               // nor does a repeat
 
 	for _, c := range []struct {
 		name     string

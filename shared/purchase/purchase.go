@@ -8,6 +8,13 @@ import (
 	"github.com/coinledger/coinledger/shared/redact"
 )
 
+const (
+	// MaxQuantity bounds one line of a purchase or of a spend.
+	MaxQuantity = 10_000
+	// Whole is all of a purchase, in the parts that Apple counts refunds in.
+	Whole = 100_000
+)
+
 // Store is Apple or Google.
 type Store string
 
@@ -91,6 +98,8 @@ type Purchase struct {
 	Lines  []Line `firestore:"lines" json:"lines"` // never empty unless Cancelled
 	Source Source `firestore:"source" json:"source"`
 	Test   bool   `firestore:"test,omitempty" json:"test,omitempty"`
+	// Portion is how much of Whole a prorated Play upgrade charged. 0 is all.
+	Portion int64 `firestore:"portion,omitempty" json:"portion,omitempty"`
 
 	AccountToken string `firestore:"accountToken,omitempty" json:"accountToken,omitempty"` // from ParseAccountToken
 	Shared       bool   `firestore:"shared,omitempty" json:"shared,omitempty"`             // Apple family sharing or an assigned seat
@@ -103,10 +112,11 @@ type Purchase struct {
 
 	ExpiresAt time.Time `firestore:"expiresAt,omitempty" json:"expiresAt,omitzero"` // when a period's access ends, grace included
 	Ended     bool      `firestore:"ended,omitempty" json:"ended,omitempty"`        // the store says that the subscription won't renew or recover
+	Renewal   bool      `firestore:"renewal,omitempty" json:"renewal,omitempty"`    // Apple: the buyer did nothing to start it
 	Past      bool      `firestore:"past,omitempty" json:"past,omitempty"`          // Play: an earlier period than the token's latest
 	Replaces  string    `firestore:"replaces,omitempty" json:"replaces,omitempty"`  // Play: the LicenseID of the linked or expired token
 
-	Consumed     bool `firestore:"consumed,omitempty" json:"consumed,omitempty"`         // Play: any line
+	Consumed     bool `firestore:"consumed,omitempty" json:"consumed,omitempty"`         // Play: every line
 	Acknowledged bool `firestore:"acknowledged,omitempty" json:"acknowledged,omitempty"` // Play
 
 	// AsOf orders accounts of one purchase: when Play was asked (taken before
@@ -131,6 +141,8 @@ type Refund struct {
 	// At orders Apple's evidence: a notification's signedDate, or the
 	// revocationDate in an API answer. Play's shares only grow, and leave it zero.
 	At time.Time `firestore:"at,omitempty" json:"at,omitzero"`
+	// RevokedAt is Apple's revocationDate, which a repeated notification keeps.
+	RevokedAt time.Time `firestore:"-" json:"-"`
 }
 
 // Full reports whether everything was given back.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"time"
 
 	"github.com/coinledger/coinledger/shared/boot"
 	"github.com/coinledger/coinledger/shared/fault"
@@ -34,7 +35,8 @@ func (s *Service) Notify(ctx context.Context, n purchase.Notice) error {
 		s.describe(ctx, *n.Refresh)
 		c := ledger.Claim{Ref: *n.Refresh}
 		out, err = s.refresh(ctx, c)
-		if fault.Is(err, fault.StoreUnavailable, fault.ReceiptNotFound) {
+		// Google itself named the token, so even a refusal gets a second try.
+		if fault.Is(err, fault.StoreUnavailable, fault.ReceiptNotFound, fault.InvalidReceipt) {
 			logs.Add(ctx, slog.Bool("inbox", true), slog.String("postponed", err.Error()))
 			return boot.Apply(ctx, s.Env, c.Ref.LicenseID, func(b ledger.Books) { b.Keep(c) })
 		}
@@ -85,6 +87,9 @@ func (s *Service) Renew(ctx context.Context, licenseID string) error {
 	return s.followUp(ctx, out)
 }
 
+// Play lags a new purchase by seconds.
+const unknownTokenKept = 2 * time.Hour
+
 // Drain tries the claim in an inbox row again, as its caller. The row stays
 // until the purchase is recorded or refused for good.
 func (s *Service) Drain(ctx context.Context, id string) error {
@@ -100,7 +105,9 @@ func (s *Service) Drain(ctx context.Context, id string) error {
 		_ = s.followUp(ctx, out)
 		return nil
 	}
-	if err != nil && !fault.From(err).Terminal() && !fault.Is(err, fault.Pending) {
+	// Made-up tokens must not cost store calls for days.
+	neverWas := c.UID != "" && fault.Is(err, fault.ReceiptNotFound) && s.Now().Sub(c.KeptAt) > unknownTokenKept
+	if err != nil && !fault.From(err).Terminal() && !fault.Is(err, fault.Pending) && !neverWas {
 		return err
 	}
 	return boot.Apply(ctx, s.Env, id, func(b ledger.Books) { b.LeaveInbox(c) })

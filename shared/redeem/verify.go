@@ -54,12 +54,17 @@ func (s *Service) present(ctx context.Context, c ledger.Claim) (none ledger.Rede
 	}
 
 	if c.InboxID == "" {
-		if err = s.lookups.Take(c.UID); err == nil && recalled.NoWallet {
-			err = callable.RefuseDeleted(ctx, s.Users, c.UID)
-		}
-		if err != nil {
+		if err := s.lookups.Take(c.UID); err != nil {
 			return none, err
 		}
+	}
+	c.HadWallet = !recalled.NoWallet
+	if recalled.NoWallet {
+		deleted := callable.RefuseDeleted(ctx, s.Users, c.UID)
+		if deleted != nil && c.InboxID == "" {
+			return none, deleted
+		}
+		c.HadWallet = deleted != nil // a kept claim is still recorded, for nobody
 	}
 	report, err, _ := s.asks.Do(c.Key(), func() (any, error) { return s.lookup(ctx, c.Ref, false) })
 	if err != nil {

@@ -11,8 +11,6 @@ import (
 	"github.com/coinledger/coinledger/shared/doc"
 )
 
-const maxInValues = 30
-
 // Write is a doc.Write with its value encoded.
 type Write struct {
 	Path       doc.Path
@@ -134,8 +132,8 @@ func checkFilter(q doc.Query) error {
 		return fmt.Errorf("%s needs OrderBy to be %s", q.Op, q.Field)
 	case !ranged && q.OrderBy != "":
 		return fmt.Errorf("%s can't go with OrderBy", q.Op)
-	case q.Op == doc.In && (len(values) == 0 || len(values) > maxInValues):
-		return fmt.Errorf("in needs a []string of 1-%d", maxInValues)
+	case q.Op == doc.In && (len(values) == 0 || len(values) > doc.MaxIn):
+		return fmt.Errorf("in needs a []string of 1-%d", doc.MaxIn)
 	}
 	return nil
 }
