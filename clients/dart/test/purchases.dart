@@ -280,4 +280,42 @@ void purchaseTests() {
     expect(length('coinledger.receipts'), 100);
     expect(phone.holds('r110-109'), true);
   });
+
+  for (final (reason, hours) in [
+    ('app_not_allowed', 25),
+    ('invalid_request', -25),
+  ]) {
+    test(
+      '$reason keeps a consumed purchase, which is sent again a day away',
+      () async {
+        final phone = Phone();
+        final p = await phone.buy('coins_100');
+        await phone.store.finish(p);
+        final refusal = SdkException({
+          'reason': reason,
+          'terminal': true,
+          'finish': false,
+        });
+        await phone.start(call: (_, _) => throw refusal).deliver(p, p);
+        final answers =
+            jsonDecode(phone.disk['coinledger.answers']!) as List<Object?>;
+        final answer = answers.single as Map<String, Object?>;
+        Future<void> launchAfter(int hours) {
+          phone.disk['coinledger.answers'] = jsonEncode([
+            {...answer, 'at': (answer['at'] as int) - hours * 3600000},
+          ]);
+          return phone.launch();
+        }
+
+        await launchAfter(23);
+        expect(
+          [phone.sent('verifyReceipt'), phone.shown],
+          [0, 'needsSupport $reason'],
+        );
+        await launchAfter(hours);
+        expect(await phone.ledger(), [100]);
+        expect(phone.holds(p.receipt), false);
+      },
+    );
+  }
 }

@@ -155,4 +155,31 @@ void spendTests() {
     await rejects(app.spend({'hint': 51}), 'still waiting');
     expect((await app.spend({'hint': 1})).key, phone.spends.first.key);
   });
+
+  test('a declined spend is gone before the app hears of it', () async {
+    final phone = Phone();
+    final saved = <bool>[];
+    void onSpend(SpendUpdate update) {
+      saved.add(phone.holds(update.key));
+      throw StateError('broken screen');
+    }
+
+    final app = phone.start(onSpend: onSpend);
+    expect((await app.spend({'hint': 1})).state, SpendState.declined);
+    await phone.grant(100);
+    await app.resume();
+    await phone.launch();
+    expect(saved, [false]);
+    expect(await phone.ledger(), [100]);
+  });
+
+  test("a refused spend that can't be removed is still pending", () async {
+    final phone = Phone();
+    phone.network = (send) {
+      phone.diskFull = true;
+      return send();
+    };
+    final update = await phone.start().spend({'hint': 1});
+    expect([update.state, phone.holds(update.key)], [SpendState.pending, true]);
+  });
 }

@@ -4,7 +4,7 @@ import { Shelf } from "./shelf.js";
 import type { CoinClientOptions, Purchase, PurchaseState, PurchaseUpdate } from "./types.js";
 import { CoinError, readCredit } from "./wire.js";
 
-/** A receipt with no final answer yet. If the plugin consumed it, this is the only copy. */
+/** A receipt that may have to be sent again. If the plugin consumed it, this is the only copy. */
 interface SavedReceipt {
   readonly id: string;
   readonly purchase: Purchase;
@@ -16,6 +16,8 @@ interface Answer {
   readonly state: PurchaseState;
   readonly reason?: string | undefined;
   readonly finish: boolean;
+  /** When it came, in milliseconds since the epoch. */
+  readonly at: number;
 }
 
 const maxReceipts = 100;
@@ -24,6 +26,16 @@ const maxAnswers = 500;
 
 // Nobody is owed anything after these. After any other refusal, someone may be.
 const declines = ["cancelled", "refunded", "test_limit_reached", "already_claimed"];
+
+// A mistake in the configuration can cause these, and the server may have kept nothing.
+// So the receipt stays, and the answer lapses.
+const mendable: (string | undefined)[] = ["app_not_allowed", "invalid_request"];
+const dayMs = 24 * 60 * 60 * 1000;
+
+function stands({ reason, at }: Answer): boolean {
+  // The clock may have been set back since.
+  return !mendable.includes(reason) || Math.abs(Date.now() - at) < dayMs;
+}
 
 /**
  * Names a purchase without keeping its receipt (64-bit FNV-1a). Apple signs a
@@ -98,7 +110,9 @@ export class Purchases<Handle> {
         }
         outcome = answer;
         if (session.live) this.show(outcome.update);
-        await this.tolerate(this.receipts.remove((saved) => saved.id === id));
+        if (!mendable.includes(outcome.update.reason)) {
+          await this.tolerate(this.receipts.remove((saved) => saved.id === id));
+        }
       }
       return outcome.finish ? this.finish(session, id, outcome.update) : { value: outcome.update };
     });
@@ -113,7 +127,7 @@ export class Purchases<Handle> {
     const { store, productId, receipt, packageName } = purchase;
     const answerId = `${id} ${session.uid}`;
     const known = (await this.tolerate(this.answers.all())).find((a) => a.id === answerId);
-    if (known) {
+    if (known && stands(known)) {
       const { state, reason, finish } = known;
       return { update: { productId, state, reason, repeated: true }, finish };
     }
@@ -131,7 +145,13 @@ export class Purchases<Handle> {
     } else {
       update = { productId, state: "credited", repeated: false, ...result };
     }
-    const answer = { id: answerId, state: update.state, reason: update.reason, finish };
+    const answer = {
+      id: answerId,
+      state: update.state,
+      reason: update.reason,
+      finish,
+      at: Date.now(),
+    };
     await this.tolerate(this.answers.put(answer, maxAnswers));
     return { update, finish };
   }

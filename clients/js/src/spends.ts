@@ -80,11 +80,13 @@ export class Spends {
     };
     const result = await session.ask("spendCoins", data, readCharge);
     const failed = result instanceof CoinError;
+    // A spend that is still saved may yet be charged, so it isn't declined until it is gone.
+    const declined = failed && result.terminal && (await this.close(key));
     const update: SpendUpdate = failed
       ? {
           key,
           items,
-          state: result.terminal ? "declined" : "pending",
+          state: declined ? "declined" : "pending",
           reason: result.reason,
           details: result.details,
         }
@@ -92,13 +94,21 @@ export class Spends {
     if (!session.live) return { value: update };
     try {
       await this.handOver(update);
-      if (update.state !== "pending") {
-        await this.saved.remove((saved) => saved.key === key);
-        return { value: update };
-      }
+      if (!failed && (await this.close(key))) return { value: update };
     } catch (error) {
       this.report(error);
     }
-    return session.again(update, failed ? result.retryAfterMs : 0);
+    return declined ? { value: update } : session.again(update, failed ? result.retryAfterMs : 0);
+  }
+
+  /** Removes a spend, and says whether that worked. */
+  private async close(key: string): Promise<boolean> {
+    try {
+      await this.saved.remove((saved) => saved.key === key);
+      return true;
+    } catch (error) {
+      this.report(error);
+      return false;
+    }
   }
 }

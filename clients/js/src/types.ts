@@ -17,7 +17,7 @@ export interface Purchase {
   readonly receipt: string;
   /** Apple's transaction id. Play's purchases need none. */
   readonly transactionId?: string | undefined;
-  /** Needed only where the server has several Play packages. */
+  /** Give it on Play: a server with several packages refuses a receipt without it. */
   readonly packageName?: string | undefined;
 }
 
@@ -93,8 +93,8 @@ export interface CoinClientOptions<Handle> {
   readonly onWallet?: (wallet: Wallet) => void;
   readonly onPurchase?: (update: PurchaseUpdate) => void;
   /**
-   * Hand over repeatable items here. A spend is kept until this returns, so a
-   * crash or a throw brings its update again, with the same `key`.
+   * Hand over repeatable items here, when `state` is `charged`. A charge is kept
+   * until this returns, so a crash or a throw brings it again, with the same `key`.
    */
   readonly onSpend?: (update: SpendUpdate) => Promise<void> | void;
   /** Failures that the client works around, for the app's log. */

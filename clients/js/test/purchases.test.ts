@@ -205,3 +205,26 @@ test("storage is bounded, and keeps the newest", async (t) => {
   assert.deepEqual([length("coinledger.answers"), length("coinledger.receipts")], [500, 100]);
   assert.ok(phone.holds("r110-109"));
 });
+
+for (const [reason, hours] of [
+  ["app_not_allowed", 25],
+  ["invalid_request", -25],
+] as const) {
+  test(`${reason} keeps a consumed purchase, which is sent again a day away`, async (t) => {
+    const phone = new Phone(t);
+    const p = await phone.buy("coins_100");
+    await phone.store.finish(p);
+    const details = { reason, terminal: true, finish: false };
+    await phone.start({ call: () => Promise.reject({ details }) }).deliver(p, p);
+    const [answer] = JSON.parse(phone.disk.get("coinledger.answers") ?? "");
+    const launchAfter = async (hours: number): Promise<void> => {
+      const aged = { ...answer, at: answer.at - hours * 3_600_000 };
+      phone.disk.set("coinledger.answers", JSON.stringify([aged]));
+      await phone.launch();
+    };
+    await launchAfter(23);
+    assert.deepEqual([phone.sent("verifyReceipt"), phone.shown], [0, `needsSupport ${reason}`]);
+    await launchAfter(hours);
+    assert.deepEqual([await phone.ledger(), phone.holds(p.receipt)], [[100], false]);
+  });
+}

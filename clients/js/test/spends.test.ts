@@ -128,3 +128,28 @@ test("open spends are bounded by refusing new ones", async (t) => {
   await assert.rejects(app.spend({ hint: 51 }), /still waiting/);
   assert.equal((await app.spend({ hint: 1 })).key, phone.spends[0]?.key);
 });
+
+test("a declined spend is gone before the app hears of it", async (t) => {
+  const phone = new Phone(t);
+  const saved: boolean[] = [];
+  const onSpend = ({ key }: { key: string }): void => {
+    saved.push(phone.holds(key));
+    throw new Error("broken screen");
+  };
+  const app = phone.start({ onSpend });
+  assert.equal((await app.spend({ hint: 1 })).state, "declined");
+  await phone.grant(100);
+  await app.resume();
+  await phone.launch();
+  assert.deepEqual([saved, await phone.ledger()], [[false], [100]]);
+});
+
+test("a refused spend that can't be removed is still pending", async (t) => {
+  const phone = new Phone(t);
+  phone.network = (_, send) => {
+    phone.diskFull = true;
+    return send();
+  };
+  const { state, key } = await phone.start().spend({ hint: 1 });
+  assert.deepEqual([state, phone.holds(key)], ["pending", true]);
+});

@@ -16,8 +16,9 @@ final class CoinClient<Handle> {
   /// [finish] consumes or finishes a purchase. It may be called again for one
   /// that is finished.
   ///
-  /// Hand over repeatable items in [onSpend]. A spend is kept until that
-  /// returns, so a crash or a throw brings its update again, with the same key.
+  /// Hand over repeatable items in [onSpend], when the state is `charged`.
+  /// A charge is kept until that returns, so a crash or a throw brings it again,
+  /// with the same key.
   ///
   /// [onError] hears of failures that the client works around, for the app's
   /// log. [include] is what [resume] asks `getWallet` to include.

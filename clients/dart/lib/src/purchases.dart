@@ -19,6 +19,15 @@ const _declines = {
   'already_claimed',
 };
 
+// A mistake in the configuration can cause these, and the server may have kept
+// nothing. So the receipt stays, and the answer lapses.
+const _mendable = {'app_not_allowed', 'invalid_request'};
+
+// The clock may have been set back since.
+bool _stands(Answer answer) =>
+    !_mendable.contains(answer.reason) ||
+    DateTime.now().difference(answer.at).abs() < const Duration(days: 1);
+
 typedef _Outcome = ({PurchaseUpdate update, bool finish});
 
 /// Names a purchase without keeping its receipt (64-bit FNV-1a). Apple signs a
@@ -114,7 +123,9 @@ final class Purchases<Handle> {
           );
         }
         if (session.live) _show(outcome!.update);
-        await _tolerate(_receipts.remove((saved) => saved.id == id));
+        if (!_mendable.contains(outcome!.update.reason)) {
+          await _tolerate(_receipts.remove((saved) => saved.id == id));
+        }
       }
       final (:update, :finish) = outcome!;
       return finish ? await _finish(session, id, update) : Step(update);
@@ -131,7 +142,8 @@ final class Purchases<Handle> {
     final productId = purchase.productId;
     final answerId = '$id ${session.uid}';
     final answers = await _tolerate(_answers.all());
-    if (answers.where((a) => a.id == answerId).firstOrNull case final known?) {
+    final known = answers.where((a) => a.id == answerId).firstOrNull;
+    if (known != null && _stands(known)) {
       final update = PurchaseUpdate(
         productId: productId,
         state: known.state,
@@ -166,6 +178,7 @@ final class Purchases<Handle> {
       answerId,
       update.state,
       update.reason,
+      DateTime.now(),
       finish: finish,
     );
     await _tolerate(_answers.put(answer, _maxAnswers));

@@ -3,8 +3,8 @@
 import 'shelf.dart';
 import 'types.dart';
 
-/// A receipt with no final answer yet. If the plugin consumed it, this is the
-/// only copy.
+/// A receipt that may have to be sent again. If the plugin consumed it, this is
+/// the only copy.
 final class SavedReceipt implements Saved {
   SavedReceipt(this.id, this.purchase);
 
@@ -35,18 +35,20 @@ Map<String, Object?> receiptData(Purchase purchase) => {
 
 /// The final answer that one user got for one purchase.
 final class Answer implements Saved {
-  Answer(this.id, this.state, this.reason, {required this.finish});
+  Answer(this.id, this.state, this.reason, this.at, {required this.finish});
 
   Answer.fromJson(Map<String, Object?> json)
     : id = json['id'] as String,
       state = PurchaseState.values.byName(json['state'] as String),
       reason = json['reason'] as String?,
+      at = DateTime.fromMillisecondsSinceEpoch(json['at'] as int),
       finish = json['finish'] as bool;
 
   @override
   final String id;
   final PurchaseState state;
   final String? reason;
+  final DateTime at;
   final bool finish;
 
   @override
@@ -54,6 +56,7 @@ final class Answer implements Saved {
     'id': id,
     'state': state.name,
     'reason': reason,
+    'at': at.millisecondsSinceEpoch,
     'finish': finish,
   };
 }

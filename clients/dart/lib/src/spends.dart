@@ -90,10 +90,13 @@ final class Spends {
       );
     } on CoinError catch (error) {
       retryAfterMs = error.retryAfterMs;
+      // A spend that is still saved may yet be charged, so it isn't declined
+      // until it is gone.
+      final declined = error.terminal && await _close(key);
       update = SpendUpdate(
         key: key,
         items: items,
-        state: error.terminal ? SpendState.declined : SpendState.pending,
+        state: declined ? SpendState.declined : SpendState.pending,
         reason: error.reason,
         details: error.details,
       );
@@ -101,13 +104,24 @@ final class Spends {
     if (!session.live) return Step(update);
     try {
       await _handOver?.call(update);
-      if (update.state != SpendState.pending) {
-        await _saved.remove((saved) => saved.key == key);
+      if (update.state == SpendState.charged && await _close(key)) {
         return Step(update);
       }
     } on Object catch (error) {
       _report(error);
     }
+    if (update.state == SpendState.declined) return Step(update);
     return session.again(update, retryAfterMs);
+  }
+
+  /// Removes a spend, and says whether that worked.
+  Future<bool> _close(String key) async {
+    try {
+      await _saved.remove((saved) => saved.key == key);
+      return true;
+    } on Object catch (error) {
+      _report(error);
+      return false;
+    }
   }
 }

@@ -43,7 +43,8 @@ base class Purchase {
   /// Apple's transaction id. Play's purchases need none.
   final String? transactionId;
 
-  /// Needed only where the server has several Play packages.
+  /// Give it on Play: a server with several packages refuses a receipt without
+  /// it.
   final String? packageName;
 }
 
