@@ -89,6 +89,7 @@ read_settings() {
   settings=$(cd "$root" && GOOS='' GOARCH='' go run ./deploy/settings <"$work/coinledger.yaml" 2>"$work/errors") ||
     die "$config: $(grep -v '^exit status' "$work/errors")"
   read -r project region database namespace stores <<<"$settings"
+  unfinished=$(sed 1d <<<"$settings")
 }
 
 # sells STORE says whether the configuration has that store.
@@ -116,6 +117,7 @@ check_request() {
   esac
   [ "$namespace" != 6f1c2a0e-8b7d-4c3a-9e55-0d2b7a4c1f90 ] ||
     die "accountNamespace is the example's, which everyone knows; 'coinledger init' makes a fresh one"
+  [ -z "$unfinished" ] || die "$config would refuse purchases: $unfinished"
   [ -z "$alert_email" ] || [[ $alert_email =~ $email ]] || die "--alert-email takes one email address"
   if [ -n "$apple_key" ]; then
     sells appStore || die "--apple-key was given, but $config has no appStore"
@@ -123,7 +125,8 @@ check_request() {
     [ -f "$apple_key" ] || die "--apple-key names no file"
     grep -q -e '-----BEGIN PRIVATE KEY-----' <"$apple_key" || die "$apple_key is not a .p8 key from App Store Connect"
   fi
-  $dry_run || need gcloud firebase
+  $dry_run || need gcloud
+  $dry_run || [ "$database" = '(default)' ] || need firebase
 }
 
 started=false

@@ -4,27 +4,31 @@
 play_topic=coinledger-play
 
 survey_functions() {
+  local everywhere
   # A label can't hold parentheses, and a database's name can't hold an underscore.
   database_label=$database
   if [ "$database" = '(default)' ]; then database_label=_default; fi
-  deployed=$(cloud functions list --regions="$region" \
-    --format='value(name.basename(),labels.managed-by,labels.coinledger-database)')
-  each_function check_function
+  deployed=$(cloud functions list --regions="$region" --format='value(name.basename(),labels.managed-by)')
+  each_function check_name
+  # Every region counts, since the region and the database may have been changed together.
+  everywhere=$(cloud functions list --format='value(name,labels.managed-by,labels.coinledger-database)')
+  check_one_database "$everywhere"
 }
 
-check_function() {
-  local name=$1 used
-  [ -n "$(field 1 "$name" "$deployed")" ] || return 0
-  if [ "$(field 2 "$name" "$deployed")" != coinledger ]; then
-    chosen "$name" || return 0
-    die "$project already has a function $name in $region that coinledger didn't create." \
+check_name() {
+  if chosen "$1" && [ -n "$(field 1 "$1" "$deployed")" ] && [ "$(field 2 "$1" "$deployed")" != coinledger ]; then
+    die "$project already has a function $1 in $region that coinledger didn't create." \
       "Remove it, or choose another region in $config."
   fi
-  used=$(field 3 "$name" "$deployed")
-  [ "$used" != "$database_label" ] || return 0
-  [ -z "$only" ] || die "$name uses database $used, not $database; all the functions must use one database, so leave out --only"
-  $adopt || die "$name uses database $used, not $database. In another database, balances are gone and receipts" \
-    "can be credited again. If the data has been moved there, pass --adopt-database."
+}
+
+check_one_database() {
+  local other
+  other=$(awk -F '\t' -v ours="$database_label" '$2 == "coinledger" && $3 != ours { print $1 " uses database " $3; exit }' <<<"$1")
+  [ -n "$other" ] || return 0
+  [ -z "$only" ] || die "$other, not $database; all the functions must use one database, so leave out --only"
+  $adopt || die "$other, not $database. In another database, balances are gone and receipts can be credited again." \
+    "If the data has been moved there, pass --adopt-database, and delete the functions left in other regions."
 }
 
 deploy_function() {

@@ -79,7 +79,7 @@ survey_database() {
 }
 
 deploy_database() {
-  local folder=$work/firestore rules=''
+  local folder=$work/firestore collection
   step "Database $database"
   if [ -z "$database_type" ]; then
     cloud firestore databases create --database="$database" --location="$region" --type=firestore-native \
@@ -88,15 +88,18 @@ deploy_database() {
     cloud firestore databases update --database="$database" --delete-protection >/dev/null
   fi
 
-  mkdir "$folder"
-  cp "$root/firestore.indexes.json" "$folder"
-  # Deploying rules replaces all of a database's rules, and (default) has the app's.
-  if [ "$database" != '(default)' ]; then
-    cp "$root/firestore.rules" "$folder"
-    rules=', "rules": "firestore.rules"'
+  # (default) has the app's rules, which the Firebase CLI would replace, and the
+  # app's indexes, over which some of its versions stop and suggest deleting them.
+  if [ "$database" = '(default)' ]; then
+    for collection in coinRejections coinInbox; do
+      cloud firestore fields ttls update expireAt --collection-group=$collection --database="$database" --enable-ttl --async >/dev/null
+    done
+    return
   fi
-  printf '{"firestore": [{"database": "%s", "indexes": "firestore.indexes.json"%s}]}\n' "$database" "$rules" >"$folder/firebase.json"
-  # With --non-interactive and without --force, indexes that the file lacks are kept.
+
+  mkdir "$folder"
+  cp "$root/firestore.indexes.json" "$root/firestore.rules" "$folder"
+  printf '{"firestore": [{"database": "%s", "indexes": "firestore.indexes.json", "rules": "firestore.rules"}]}\n' "$database" >"$folder/firebase.json"
   run firebase deploy --only firestore --project "$project" --config "$folder/firebase.json" --non-interactive
 }
 

@@ -1,6 +1,7 @@
 // Command settings checks the configuration on standard input, and prints on
 // one line what deploy.sh needs of it: the project, region, database and
-// account namespace, and then the names of the configured stores.
+// account namespace, and then the names of the configured stores. Any further
+// lines say what is still to be filled in.
 package main
 
 import (
@@ -10,6 +11,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/coinledger/coinledger/internal/starter"
 	"github.com/coinledger/coinledger/shared/config"
 )
 
@@ -46,5 +48,13 @@ func settings(r io.Reader) (string, error) {
 	if cfg.AppStore != nil {
 		words = append(words, "appStore")
 	}
-	return strings.Join(words, " "), nil
+	unfinished := starter.Placeholders(cfg)
+	if cfg.GooglePlay == nil && cfg.AppStore == nil {
+		unfinished = starter.ErrNoStore
+	}
+	line := strings.Join(words, " ")
+	if unfinished != nil {
+		line += "\n" + unfinished.Error()
+	}
+	return line, nil
 }

@@ -1,6 +1,8 @@
 package deploytest
 
 import (
+	"encoding/json"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -40,6 +42,7 @@ func TestFirstAndSecondRun(t *testing.T) {
 		contains(t, policy, `service_name=("getwallet" OR `)
 		contains(t, policy, "notificationChannels: [projects/p/notificationChannels/1]")
 	}
+	contains(t, p.read("cloud/policy-files/purchase-held.yaml"), `OR jsonPayload.outcome="app_not_allowed")`)
 	for _, call := range p.calls("gcloud") {
 		if !slices.Contains(call, "--project=studio-prod") {
 			t.Errorf("%q doesn't name the project", call)
@@ -206,13 +209,38 @@ func TestDefaultDatabaseKeepsItsRulesAndIndexes(t *testing.T) {
 	p.write("cloud/databases/(default)", "(default)\tFIRESTORE_NATIVE")
 	for _, args := range [][]string{nil, {"--adopt-database"}} {
 		contains(t, p.deploy(append(args, "--only", "spendCoins")...), "Rules were not deployed")
-		equal(t, "firebase.json", p.read("cloud/firebase/firebase.json"),
-			`{"firestore": [{"database": "(default)", "indexes": "firestore.indexes.json"}]}`)
-		p.wantCall("firebase deploy", "--non-interactive")
-		if strings.Contains(p.read("calls"), "--force") {
-			t.Error("--force would delete the app's indexes")
+		equal(t, "runs of the Firebase CLI", p.calls("firebase"), nil)
+	}
+
+	// gcloud must set every TTL policy of the file, and no query may need more of it.
+	var file struct {
+		Indexes        []any
+		FieldOverrides []struct {
+			CollectionGroup, FieldPath string
+			TTL                        bool
 		}
 	}
+	text, err := os.ReadFile("../../firestore.indexes.json")
+	check(t, err)
+	check(t, json.Unmarshal(text, &file))
+	var want []string
+	for _, field := range file.FieldOverrides {
+		if field.TTL {
+			want = append(want, field.CollectionGroup+"."+field.FieldPath)
+		}
+	}
+	slices.Sort(want)
+	equal(t, "TTL policies", p.names("ttls"), want)
+	equal(t, "composite indexes", len(file.Indexes), 0)
+}
+
+func TestOtherRegionsMayHaveTheAppsFunctionsOrTheSameDatabase(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, playOnly)
+	p.write("cloud/other-regions/app", "spendCoins\t\t")
+	p.write("cloud/other-regions/ours", "getWallet\tcoinledger\tcoins")
+	p.deploy("--only", "spendCoins")
+	equal(t, "functions", p.names("functions"), []string{"spendCoins"})
 }
 
 func TestAdoptDatabase(t *testing.T) {

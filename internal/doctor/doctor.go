@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
@@ -18,6 +17,7 @@ import (
 	"github.com/coinledger/coinledger/internal/call"
 	"github.com/coinledger/coinledger/internal/console"
 	"github.com/coinledger/coinledger/internal/signin"
+	"github.com/coinledger/coinledger/internal/starter"
 	"github.com/coinledger/coinledger/shared/config"
 	"github.com/coinledger/coinledger/shared/fault"
 	"github.com/coinledger/coinledger/shared/purchase"
@@ -132,15 +132,12 @@ func (e *exam) configuration(context.Context) (string, error) {
 			problems = append(problems, errors.New(text))
 		}
 	}
-	problem(cfg.GooglePlay == nil && cfg.AppStore == nil, "no store is configured: add googlePlay or appStore")
+	problem(cfg.GooglePlay == nil && cfg.AppStore == nil, starter.ErrNoStore.Error())
 	problem(len(cfg.Products) == 0, "every purchase would be held: list what the stores sell under products")
 	problem(cfg.CreditFrom.After(time.Now()), "purchases made now earn no coins: set creditFrom to a time that has passed")
 	if !e.Sandbox {
 		problem(cfg.AccountNamespace == example.AccountNamespace, "accountNamespace is the example's, which everyone knows: put a random UUID there")
-		problem(cfg.GooglePlay != nil && slices.ContainsFunc(cfg.GooglePlay.PackageNames, func(name string) bool { return strings.HasPrefix(name, "com.example.") }),
-			"googlePlay.packageNames has an example: list your own apps")
-		problem(cfg.AppStore != nil && (cfg.AppStore.IssuerID == example.AppStore.IssuerID || cfg.AppStore.KeyID == example.AppStore.KeyID),
-			"appStore has the example's issuerId or keyId: copy yours from App Store Connect")
+		problems = append(problems, starter.Placeholders(cfg))
 		problem(cfg.AppStore != nil && cfg.TestPurchases.PerProduct == 0, "App Review's purchases would earn no coins: raise testPurchases.perProduct")
 	}
 	detail := fmt.Sprintf("%s in %s; products: %d, items: %d", cfg.Project, cfg.Region, len(cfg.Products), len(cfg.Items))
