@@ -96,7 +96,7 @@ func Run(ctx context.Context, d db.DB, o Options) (Summary, error) {
 			var jobs []job
 			var last doc.Path
 			for _, s := range page {
-				if c.inWallets && s.Path.Parent() != walletPath(s.Path.Parent().ID()) {
+				if parent := s.Path.Parent(); c.inWallets && (parent == "" || parent != walletPath(parent.ID())) {
 					continue // the app's own collection of that name
 				}
 				*c.count++

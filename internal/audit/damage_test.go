@@ -26,7 +26,11 @@ func TestSoundBooksPass(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, d db.DB) {
 		w := newWorld(t, d)
 		w.populate()
-		edit(w, "shops/s1/purchases/p1", func(s *ledger.Summary) { s.ProductID = "the app's own" })
+		for _, parent := range []string{"", "shops/s1/", "games/g1/coinWallets/ann/"} {
+			for _, name := range []string{"ledger", "purchases", "entitlements"} {
+				edit(w, doc.Path(parent+name+"/x"), func(s *ledger.Summary) { s.ProductID = "the app's own" })
+			}
+		}
 		s, err := audit.Run(t.Context(), d, audit.Options{Found: func(f audit.Finding) { t.Error(f) }})
 		want := audit.Summary{Wallets: 9, Entries: 21, Purchases: 6, Copies: 6, Entitlements: 6, Licenses: 3, AuditRows: 3}
 		if err != nil || s != want {
