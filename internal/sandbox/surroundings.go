@@ -7,10 +7,15 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"time"
 
 	"github.com/coinledger/coinledger/shared/callable"
 	"github.com/coinledger/coinledger/shared/db"
+	"github.com/coinledger/coinledger/shared/doc"
 )
+
+// probeTime leaves room for the slow first answer of an emulator that has just started.
+const probeTime = 10 * time.Second
 
 // UseEmulators points o at each of Google's emulators that the environment
 // names, and never at the real service. Call release after the sandbox closes.
@@ -21,12 +26,20 @@ func (o *Options) UseEmulators(ctx context.Context) (release func() error, err e
 			return nil, err
 		}
 	}
-	if os.Getenv("FIRESTORE_EMULATOR_HOST") == "" {
+	host := os.Getenv("FIRESTORE_EMULATOR_HOST")
+	if host == "" {
 		return func() error { return nil }, nil
 	}
 	firestore, err := db.OpenFirestore(ctx, o.Config.Project, o.Config.Database)
 	if err != nil {
 		return nil, err
+	}
+	// The client connects lazily, and would make every request wait for a missing emulator.
+	probe, cancel := context.WithTimeout(ctx, probeTime)
+	defer cancel()
+	if _, err := firestore.Get(probe, []doc.Path{"coinCursors/probe"}); err != nil {
+		_ = firestore.Close()
+		return nil, fmt.Errorf("no emulator answers at FIRESTORE_EMULATOR_HOST=%s; start it, or unset that to keep the data in memory: %w", host, err)
 	}
 	o.DB = firestore
 	return firestore.Close, nil
