@@ -74,6 +74,7 @@ func (o *deskOperation) readPurchase(ctx context.Context, sub *desk.Subject) err
 	if sub.Store == "" && (sub.OrderID != "" || o.receiptFile != "") {
 		return errors.New("pass --store google_play or --store app_store")
 	}
+	sub.OrderID = strings.ToUpper(sub.OrderID) // as both stores write them
 	if o.receiptFile == "" {
 		return nil
 	}
@@ -89,15 +90,15 @@ func (o *deskOperation) readPurchase(ctx context.Context, sub *desk.Subject) err
 
 // open connects to the backend, with the token that identify gives for its project.
 func (o *deskOperation) open(ctx context.Context, identify func(ctx context.Context, project string) (redact.Secret, error)) (*desk.Desk, error) {
-	cfg, baseURL, err := o.backend()
+	project, baseURL, err := o.project(ctx)
 	if err != nil {
 		return nil, err
 	}
-	d := &desk.Desk{Console: &o.console, Functions: call.Client{BaseURL: baseURL, HTTP: signin.Client(o.transport)}, Where: cfg.Project}
+	d := &desk.Desk{Console: &o.console, Functions: call.Client{BaseURL: baseURL, HTTP: signin.Client(o.transport)}, Where: project}
 	if o.sandbox != "" {
 		d.Where = "the sandbox"
 	}
-	d.Token, err = identify(ctx, cfg.Project)
+	d.Token, err = identify(ctx, project)
 	return d, err
 }
 

@@ -124,6 +124,29 @@ func TestTransferCommandKeepsItsKey(t *testing.T) {
 	})
 }
 
+func TestTransferCommandSaysThatTheSourceHasNoWallet(t *testing.T) {
+	o := newOffice(t)
+	said := o.run("", "transfer --from anm --to bob --reason lost").fails().said
+	if before, _, asked := strings.Cut(said, "Transfer this"); !asked || !strings.Contains(before, `"anm" has no wallet`) {
+		t.Errorf("it said %s", said)
+	}
+	o.grant("ann", "1", 10, "welcome")
+	o.must(o.call("spendCoins", "ann", map[string]any{"idempotencyKey": "k", "itemId": "hint"}))
+	o.run("", "transfer --from ann --to bob --reason lost --dry-run").succeeds("coins 0").hides("no wallet")
+}
+
+func TestLookupCommandShowsWhatItTakes(t *testing.T) {
+	o := newOffice(t)
+	order := o.buy(false).OrderID
+	var result ledger.Redeemed
+	o.run("", "credit --uid ann --reason checked --yes --json --store google_play --order "+strings.ToLower(order)).succeeds().decode(&result)
+	out := o.run("", "lookup --store google_play --order "+strings.ToLower(order)).succeeds("PLAY ORDER/APPLE TRANSACTION", order).out
+	out += o.run("", "lookup --uid ann").succeeds().out
+	if whole, begun := strings.Count(out, result.ReceiptID), strings.Count(out, result.ReceiptID[:12]); whole < 4 || whole != begun {
+		t.Errorf("%d of %d receipt ids are whole in:\n%s", whole, begun, out)
+	}
+}
+
 func TestEraseCommandInsistsOnlyWhereThatHelps(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		o := newOffice(t)

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -102,14 +103,47 @@ func (o *operation) backend() (cfg *config.Config, baseURL string, err error) {
 		}
 		return cfg, "https://" + cfg.Region + "-" + cfg.Project + ".cloudfunctions.net", nil
 	}
-	address, err := url.Parse(o.sandbox)
-	if err != nil || address.Host == "" {
-		return nil, "", errors.New("--sandbox takes a URL, such as http://127.0.0.1:5055")
-	}
-	if err := signin.CheckURL(address); err != nil {
+	if baseURL, err = o.sandboxURL(); err != nil {
 		return nil, "", err
 	}
-	return cfg, strings.TrimSuffix(o.sandbox, "/"), nil
+	return cfg, baseURL, nil
+}
+
+func (o *operation) sandboxURL() (string, error) {
+	address, err := url.Parse(o.sandbox)
+	if err != nil || address.Host == "" {
+		return "", errors.New("--sandbox takes a URL, such as http://127.0.0.1:5055")
+	}
+	return strings.TrimSuffix(o.sandbox, "/"), signin.CheckURL(address)
+}
+
+// project is backend for a command that needs only the project's id. A sandbox
+// names its own, whatever configuration is at hand.
+func (o *operation) project(ctx context.Context) (project, baseURL string, err error) {
+	if o.sandbox == "" {
+		cfg, baseURL, err := o.backend()
+		if err != nil {
+			return "", "", err
+		}
+		return cfg.Project, baseURL, nil
+	}
+	if baseURL, err = o.sandboxURL(); err != nil {
+		return "", "", err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, baseURL+"/sandbox/state", nil)
+	if err != nil {
+		return "", "", err
+	}
+	response, err := signin.Client(o.transport).Do(request)
+	if err != nil {
+		return "", "", fmt.Errorf("%w; is 'coinledger sandbox' running there?", err)
+	}
+	defer func() { _ = response.Body.Close() }()
+	var state struct{ Project string }
+	if json.NewDecoder(response.Body).Decode(&state) != nil || state.Project == "" {
+		return "", "", fmt.Errorf("%s is not a sandbox: /sandbox/state names no project (HTTP %d)", baseURL, response.StatusCode)
+	}
+	return state.Project, baseURL, nil
 }
 
 func authEmulatorHost() string { return os.Getenv("FIREBASE_AUTH_EMULATOR_HOST") }

@@ -18,6 +18,7 @@ import (
 	"github.com/coinledger/coinledger"
 	"github.com/coinledger/coinledger/internal/backend"
 	"github.com/coinledger/coinledger/internal/call"
+	"github.com/coinledger/coinledger/internal/sandbox"
 	"github.com/coinledger/coinledger/shared/callable"
 	"github.com/coinledger/coinledger/shared/config"
 	"github.com/coinledger/coinledger/shared/db"
@@ -50,7 +51,8 @@ func newOffice(t *testing.T) *office {
 	}
 	o := &office{T: t}
 	text := strings.NewReplacer("demo-coinledger", officeProject, "com.example.sleuth", officeApp, "6f1c2a0e", "11111111",
-		"issuerId: 0", "issuerId: 1", "ABC123DEFG", "KEY456HIJK", "creditFrom:", "#", "PerMinute: 300", "PerMinute: 9000").Replace(string(coinledger.ExampleConfig))
+		"issuerId: 0", "issuerId: 1", "ABC123DEFG", "KEY456HIJK", "1234567890", "6448311069",
+		"creditFrom:", "#", "PerMinute: 300", "PerMinute: 9000").Replace(string(coinledger.ExampleConfig))
 	o.write("coinledger.yaml", text)
 	cfg, err := config.Parse([]byte(text))
 	o.must(err)
@@ -74,14 +76,10 @@ func (o *office) startSandbox() (url string) {
 	o.must(os.Remove("coinledger.yaml"))
 	cfg, err := loadConfig("")
 	o.must(err)
-	o.Instance, err = backend.New(backend.Options{Config: cfg})
+	server, err := sandbox.Start(sandbox.Options{Options: backend.Options{Config: cfg}})
 	o.must(err)
-	mux := http.NewServeMux()
-	mux.Handle("/", o.Instance)
-	mux.Handle("/stores/", o.Simulators)
-	server := httptest.NewServer(mux)
-	o.Cleanup(server.Close)
-	o.transport = server.Client().Transport
+	o.Cleanup(func() { o.must(server.Close()) })
+	o.Instance, o.transport = server.Backend, &http.Transport{}
 	return server.URL
 }
 
@@ -260,4 +258,15 @@ func TestOperatorCommandsAgainstASandboxWithNoConfiguration(t *testing.T) {
 	o.run("", "doctor", at).succeeds("ok functions", "skipped log key", "ok Google Play", "ok App Store")
 	o.run("yes\n", "erase --uid bob", at).succeeds("Erased")
 	o.holds("bob", 0)
+}
+
+func TestASandboxNamesItsOwnProject(t *testing.T) {
+	o := newOffice(t)
+	studio, err := os.ReadFile("coinledger.yaml")
+	o.must(err)
+	at := o.startSandbox()
+	o.write("coinledger.yaml", string(studio))
+	o.grant("ann", "1", 70, "welcome")
+	o.run("", "lookup --uid ann --sandbox "+at).succeeds("70 (0 paid, 70 free)")
+	o.run("", "lookup --uid ann --sandbox "+at+"/elsewhere").fails("is not a sandbox")
 }

@@ -33,22 +33,24 @@ func operatorChange(w outsideWorld, name, short, outcome string, change func(ope
 	o := operation{outsideWorld: w}
 	cmd := &cobra.Command{Use: name + " UID|EMAIL", Short: short, Args: cobra.ExactArgs(1)}
 	return o.backendCommand(cmd, func(ctx context.Context, args []string) error {
-		cfg, _, err := o.backend()
-		if err != nil {
-			return err
-		}
-		emulator, where, tokens := authEmulatorHost(), cfg.Project, o.credentials(ctx)
+		emulator := authEmulatorHost()
 		switch {
 		case o.sandbox == "" && emulator != "":
 			// Or a removal could seem done while the real account kept its claim.
 			return errors.New("FIREBASE_AUTH_EMULATOR_HOST is set; unset it to change the deployed project, or pass --sandbox URL to change the emulator")
 		case o.sandbox != "" && emulator == "":
 			return errors.New("without FIREBASE_AUTH_EMULATOR_HOST the sandbox keeps no accounts; with --sandbox you are an operator already")
-		case emulator != "":
+		}
+		project, _, err := o.project(ctx)
+		if err != nil {
+			return err
+		}
+		where, tokens := project, o.credentials(ctx)
+		if emulator != "" {
 			where, tokens = "the Auth emulator", oauth2.StaticTokenSource(&oauth2.Token{AccessToken: "owner"})
 		}
 		toolkit := signin.Toolkit{HTTP: signin.Authorized(o.transport, tokens), Emulator: emulator}
-		status, err := change(operators.Accounts{Toolkit: toolkit, Project: cfg.Project}, ctx, args[0])
+		status, err := change(operators.Accounts{Toolkit: toolkit, Project: project}, ctx, args[0])
 		if err != nil {
 			return err
 		}

@@ -81,6 +81,9 @@ func TestOperatorsCommand(t *testing.T) {
 		t.Setenv("FIREBASE_AUTH_EMULATOR_HOST", "localhost:9099")
 		o.hosts, api.bearer = map[string]http.Handler{"localhost:9099": api}, "owner"
 		o.run("", "operators remove custom").fails("unset it")
+		o.hosts["localhost:5055"] = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			_ = json.NewEncoder(w).Encode(map[string]string{"project": officeProject})
+		})
 		o.run("", "operators remove custom --sandbox http://localhost:5055").succeeds("in the Auth emulator")
 		if claims := api.users["custom"]["customAttributes"]; claims != "{}" {
 			t.Errorf("the claims are %v", claims)

@@ -108,6 +108,14 @@ func (d *Desk) Transfer(ctx context.Context, r Transfer) error {
 	} else if err != nil {
 		return err
 	}
+	if preview.Moved.Moved.Coins == 0 && !preview.Replayed {
+		var source story
+		if _, err := d.try(ctx, "adminLookup", Subject{UID: r.From}, &source); err != nil {
+			return err
+		} else if source.Wallet == nil {
+			d.Say("%q has no wallet, so there are no coins to move. Is --from mistyped?", r.From)
+		}
+	}
 	if r.DryRun {
 		return d.Result(preview, preview.table(r))
 	}

@@ -84,7 +84,7 @@ func (d *Desk) Lookup(ctx context.Context, sub Subject) error {
 }
 
 func (s story) tables() []console.Table {
-	purchases := table("Purchases", "BOUGHT,PRODUCTS,STATUS,NOTES,COINS,OWNER,STORE,ORDER,RECEIPT ID")
+	purchases := table("Purchases", "BOUGHT,PRODUCTS,STATUS,NOTES,COINS,OWNER,STORE,PLAY ORDER/APPLE TRANSACTION,RECEIPT ID")
 	for _, p := range s.Purchases {
 		var products []string
 		for _, line := range p.Lines {
@@ -97,13 +97,13 @@ func (s story) tables() []console.Table {
 		purchases.Add(moment(p.PurchasedAt), strings.Join(products, ", "), p.Status, notes(p.Receipt), coins, p.Owner,
 			p.Store, cmp.Or(p.OrderID, p.TransactionID), p.RowID)
 	}
-	entries := table("Entries", "SEQ,AT,KIND,PAID,FREE,RECEIPT,FOR")
+	entries := table("Entries", "SEQ,AT,KIND,PAID,FREE,RECEIPT ID,FOR")
 	for _, e := range s.Entries {
 		var what []string
 		for _, line := range e.Lines {
 			what = append(what, times(cmp.Or(line.ItemID, line.ProductID), line.Quantity))
 		}
-		entries.Add(e.Seq, moment(e.At), e.Kind, e.Paid, e.Free, short(e.ReceiptID), cmp.Or(e.Reason, strings.Join(what, ", ")))
+		entries.Add(e.Seq, moment(e.At), e.Kind, e.Paid, e.Free, e.ReceiptID, cmp.Or(e.Reason, strings.Join(what, ", ")))
 	}
 	entitlements := table("Entitlements", "ID,EXPIRES")
 	for _, e := range s.Entitlements {
@@ -129,12 +129,12 @@ func (s story) tables() []console.Table {
 	for _, r := range s.Inbox {
 		inbox.Add(moment(r.At), r.Store, r.ProductID, r.UID, moment(r.DueAt), r.ID)
 	}
-	audit := table("Operators' attempts", "AT,ACTION,OUTCOME,OPERATOR,FROM,TO,COINS,RECEIPT,TICKET,REASON")
+	audit := table("Operators' attempts", "AT,ACTION,OUTCOME,OPERATOR,FROM,TO,COINS,RECEIPT ID,TICKET,REASON")
 	for _, a := range s.Audit {
 		if a.DryRun {
 			a.Action += " (dry run)"
 		}
-		audit.Add(moment(a.At), a.Action, a.Outcome, a.Operator, a.From, a.UID, a.Coins, short(a.ReceiptID), a.Ticket, a.Reason)
+		audit.Add(moment(a.At), a.Action, a.Outcome, a.Operator, a.From, a.UID, a.Coins, a.ReceiptID, a.Ticket, a.Reason)
 	}
 
 	// Newest first. The server pages most lists by id, which means nothing to a reader.
@@ -199,6 +199,3 @@ func times(what string, quantity int64) string {
 	}
 	return fmt.Sprintf("%s x%d", what, quantity)
 }
-
-// short is enough of a receiptId to find it among the purchases.
-func short(receiptID string) string { return fmt.Sprintf("%.12s", receiptID) }
