@@ -50,8 +50,8 @@ type wallet struct {
 	history  []pastBalance
 	entries  []entry
 	items    map[string]bool
-	tokens   map[string]bool // the uids whose account tokens it was given
-	tests    map[string]int  // test purchases credited, by product
+	tokens   map[string]time.Time // the uids whose account tokens it was given, and when they gave them up
+	tests    map[string]int       // test purchases credited, by product
 	movingTo string
 }
 
@@ -62,7 +62,7 @@ type pastBalance struct {
 
 func (m *model) wallet(id string) *wallet {
 	if m.wallets[id] == nil {
-		m.wallets[id] = &wallet{items: map[string]bool{}, tokens: map[string]bool{}, tests: map[string]int{}}
+		m.wallets[id] = &wallet{items: map[string]bool{}, tokens: map[string]time.Time{}, tests: map[string]int{}}
 	}
 	return m.wallets[id]
 }
@@ -101,8 +101,12 @@ func (w *world) beginMove(r *request, fromID, toID string) {
 	case o != nil && o.from == fromID && o.uid == toID && w.landed[o.slot()] == nil:
 		w.count("books: transfer")
 		w.landed[o.slot()], o.landedAt, o.amount = o, w.now(), from.balance.total()
-		maps.Copy(to.tokens, from.tokens)
-		to.tokens[fromID] = true
+		from.tokens[fromID] = w.now()
+		for uid, at := range from.tokens {
+			if at.After(to.tokens[uid]) {
+				to.tokens[uid] = at
+			}
+		}
 		for productID, n := range from.tests {
 			to.tests[productID] += n
 		}

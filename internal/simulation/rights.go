@@ -1,10 +1,20 @@
 package simulation
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // holds reports whether a payment's account token is uid's.
 func (w *world) holds(uid string, pay *payment) bool {
-	return pay.markedFor != "" && (pay.markedFor == uid || w.wallet(uid).tokens[pay.markedFor])
+	return pay.markedFor != "" && (pay.markedFor == uid || !w.wallet(uid).tokens[pay.markedFor].IsZero())
+}
+
+// collects reports whether uid gets a payment without presenting it. A token
+// that came by a transfer finds only what was bought until about then.
+func (w *world) collects(uid string, pay *payment, slack time.Duration) bool {
+	until := w.wallet(uid).tokens[pay.markedFor].Add(slack)
+	return w.holds(uid, pay) && (pay.markedFor == uid || !pay.madeAt.After(until))
 }
 
 // presents reports whether the request shows p on uid's behalf.
@@ -31,6 +41,8 @@ func (w *world) claimsAlone(r *request, pay *payment, uid string) bool {
 		return false
 	case p.unpaid != nil && p.unpaid != pay && uid == w.home(p.unpaid.owner):
 		return true // it was theirs while pending
+	case pay.markedFor != "" && !pay.offer && p.kind == consumable && r.function == "getWallet":
+		return w.collects(uid, pay, time.Hour)
 	case pay.markedFor != "" && !pay.offer:
 		return w.holds(uid, pay)
 	}
@@ -123,7 +135,11 @@ func (w *world) heldRightly(pay *payment) bool {
 	case p.kind == subscription && (p.holder != "" && (markTaken || pay.markedFor == "") || unclaimedOffer && !pay.offer):
 		return true
 	case pay.markedFor != "" && !pay.offer:
-		return !slices.ContainsFunc(w.accounts, func(a *account) bool { return w.holds(a.uid, pay) && due(a.uid) })
+		// A payment that was made ahead, late or again is dated later than it was begun.
+		prompt := p.paidAt.IsZero() && p.purchases == 1 && pay == p.payments[0]
+		return !slices.ContainsFunc(w.accounts, func(a *account) bool {
+			return w.collects(a.uid, pay, 0) && (prompt || a.uid == pay.markedFor) && due(a.uid)
+		})
 	}
 	// The first caller's, unless one of them was erased and took the claim along.
 	return !slices.ContainsFunc(sorted(pay.dueFrom), due) || slices.ContainsFunc(sorted(pay.shownBy), func(uid string) bool { return !w.alive(uid) })
