@@ -87,6 +87,7 @@ func (b Books) StartTransfer(t Transfer) (Moved, error) {
 			to.countTests(productID, n)
 		}
 		from.TestCredits = nil
+		from.Transfers++
 		to.Transfers++
 		to.Incoming = union(to.Incoming, a.From)
 		from.Move = Move{a.UID, a.ID, b.now}

@@ -69,7 +69,7 @@ func (b Books) rejection(c Claim, s scope) (row *Rejection, basis string) {
 	case thisClaim:
 		id = c.Key()
 	case thisUID:
-		// A transfer brings account tokens, and with them other people's purchases.
+		// A transfer moves account tokens, held purchases and the count of tests.
 		id, basis = purchase.Key("uid", c.Ref.ID, c.UID), b.cfg.Fingerprint+"/"+strconv.FormatInt(b.wallet(c.UID).Transfers, 10)
 	}
 	return open[Rejection](b, rejections, id), basis

@@ -56,7 +56,7 @@ type Wallet struct {
 	// account may still be in use, so later purchases aren't collected by them.
 	Inherited   map[string]time.Time `firestore:"inherited,omitempty" json:"inherited,omitempty"`
 	TestCredits map[string]int64     `firestore:"testCredits,omitempty" json:"testCredits,omitempty"` // test purchases credited, by product
-	Transfers   int64                `firestore:"transfers,omitempty" json:"transfers,omitempty"`     // received
+	Transfers   int64                `firestore:"transfers,omitempty" json:"transfers,omitempty"`     // in and out
 
 	Move
 	Incoming []string `firestore:"incoming,omitempty" json:"incoming,omitempty"` // wallets still moving into this one
