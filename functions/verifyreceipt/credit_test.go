@@ -12,6 +12,7 @@ import (
 
 	"github.com/coinledger/coinledger/internal/applesim"
 	bt "github.com/coinledger/coinledger/internal/backendtest"
+	"github.com/coinledger/coinledger/internal/meter"
 	"github.com/coinledger/coinledger/internal/playsim"
 	"github.com/coinledger/coinledger/shared/db"
 	"github.com/coinledger/coinledger/shared/doc"
@@ -66,11 +67,15 @@ func TestPurchaseIsCreditedOnceAndRecorded(t *testing.T) {
 
 func TestCostOfAFirstCredit(t *testing.T) {
 	eachStore(t, func(t *testing.T, w *bt.World, a, _ bt.User, store string) {
+		a.Wallet().OK() // as an app does at launch
+		w.Meter.Reset()
 		a.Verify(a.Buy(store, "coins_100")).WantCredit(100, false)
-		cost := w.Meter.Reset()
 		// Play's order is known only from its answer, and its consume is noted afterwards.
-		rpcs := map[string][3]int{bt.Apple: {2, 1, 0}, bt.Play: {4, 2, 0}}
-		want(t, "reads, commits and queries", [3]int{cost.Gets, cost.Commits, cost.Queries}, rpcs[store])
+		costs := map[string]meter.Counts{
+			bt.Apple: {Gets: 3, Commits: 1, Reads: 15, Writes: 4},
+			bt.Play:  {Gets: 5, Commits: 2, Reads: 22, Writes: 6},
+		}
+		want(t, "the cost", w.Meter.Reset(), costs[store])
 	})
 }
 
