@@ -83,10 +83,14 @@ func (r *Receipt) merge(p purchase.Purchase) purchase.Purchase {
 		newer, older = old, p
 	}
 	if p.Store == purchase.AppStore {
-		// Only some of Apple's accounts tell of a grace period or of the end.
-		newer.Ended = newer.Ended || older.Ended && !newer.ExpiresAt.After(older.ExpiresAt)
-		if !newer.Ended && older.ExpiresAt.After(newer.ExpiresAt) {
-			newer.ExpiresAt = older.ExpiresAt
+		// Only some of Apple's accounts tell of a grace period or of the end. What
+		// is kept of an older one keeps its date, so that a late notice can still win.
+		switch {
+		case newer.Ended:
+		case older.Ended && !newer.ExpiresAt.After(older.ExpiresAt):
+			newer.Ended, newer.AsOf = true, older.AsOf
+		case older.ExpiresAt.After(newer.ExpiresAt):
+			newer.ExpiresAt, newer.AsOf = older.ExpiresAt, older.AsOf
 		}
 	} else if p.LicenseID == old.LicenseID {
 		// Play drops what it says of an earlier subscription once acknowledged.
