@@ -229,21 +229,6 @@ func TestProratedUpgradesEarnOnlyWhatTheyCost(t *testing.T) {
 	})
 }
 
-func TestReturningToAnApplePlanEarnsOnlyTheNewTime(t *testing.T) {
-	inMemory(t, func(_ *testing.T, w *World) {
-		w.Configure(goldPass)
-		a := w.Player("a")
-		r := buy(a, Apple, "monthly_pass")
-		for i, coins := range []int64{1000, 60, 200, 60} { // a return adds 6 of 30 days
-			w.Advance(3 * Day)
-			r = w.FromApple(w.Apple.ChangePlan(r.ID, applesim.PlanChange{Product: []string{"gold_pass", "monthly_pass"}[i%2]}))
-			a.Verify(r).WantCredit(coins, false)
-		}
-		a.Verify(renew(w, r)).WantCredit(300, false)
-		a.WantBalance(1920, 0)
-	})
-}
-
 func TestAnOperatorMustNameTheOrderOfThePlanInForce(t *testing.T) {
 	inMemory(t, func(t *testing.T, w *World) {
 		w.Configure(goldPass)

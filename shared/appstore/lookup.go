@@ -19,7 +19,8 @@ const (
 	maxHistoryPages = 10
 	// A missed period can start this long before the known expiry, which
 	// includes a grace period of up to 28 days.
-	historyOverlap = 30 * 24 * time.Hour
+	longestGrace  = 30 * 24 * time.Hour
+	longestPeriod = 367 * 24 * time.Hour
 )
 
 var idPattern = regexp.MustCompile(`^[A-Za-z0-9_-]{1,128}$`)
@@ -40,13 +41,18 @@ func (c *Client) Lookup(ctx context.Context, ref purchase.Ref, known purchase.Kn
 	if err != nil {
 		return purchase.Report{}, err
 	}
-	var missed []purchase.Purchase
-	if p.Kind == purchase.Subscription && !known.Until.IsZero() && p.PurchasedAt.Sub(known.Until) > time.Minute {
-		if missed, err = c.missedPeriods(ctx, p, known.Until); err != nil {
-			return purchase.Report{}, err
-		}
+	var earlier []purchase.Purchase
+	switch {
+	case p.Kind != purchase.Subscription || known.Until.IsZero():
+	case p.PurchasedAt.Sub(known.Until) > time.Minute: // some were missed
+		earlier, err = c.earlierPeriods(ctx, p, known.Until, longestGrace)
+	case known.Until.Sub(p.PaidFor.From) > time.Minute: // its worth depends on those that it overlaps
+		earlier, err = c.earlierPeriods(ctx, p, p.PurchasedAt, longestPeriod)
 	}
-	return purchase.Report{Purchases: append(missed, p)}, nil
+	if err != nil {
+		return purchase.Report{}, err
+	}
+	return purchase.Report{Purchases: append(earlier, p)}, nil
 }
 
 // answered reads a transaction in an answer about one app and environment.
@@ -142,15 +148,16 @@ func (c *Client) renewalOf(p purchase.Purchase, jws redact.Secret) (renewal, err
 	return r, nil
 }
 
-// missedPeriods lists, oldest first, the periods between a known expiry and the current one.
-func (c *Client) missedPeriods(ctx context.Context, current purchase.Purchase, until time.Time) ([]purchase.Purchase, error) {
+// earlierPeriods lists, oldest first, the periods before the current one that
+// last beyond until, and began at most reach before it.
+func (c *Client) earlierPeriods(ctx context.Context, current purchase.Purchase, until time.Time, reach time.Duration) ([]purchase.Purchase, error) {
 	query := url.Values{
 		"productType": {"AUTO_RENEWABLE"},
 		"sort":        {"ASCENDING"},
-		"startDate":   {strconv.FormatInt(until.Add(-historyOverlap).UnixMilli(), 10)},
+		"startDate":   {strconv.FormatInt(until.Add(-reach).UnixMilli(), 10)},
 		"endDate":     {strconv.FormatInt(current.PurchasedAt.UnixMilli(), 10)},
 	}
-	var missed []purchase.Purchase
+	var periods []purchase.Purchase
 	for range maxHistoryPages {
 		var page struct {
 			Revision     string          `json:"revision"`
@@ -170,7 +177,7 @@ func (c *Client) missedPeriods(ctx context.Context, current purchase.Purchase, u
 			p, err := t.purchase()
 			if err == nil && p.App == current.App && p.LicenseID == current.LicenseID && p.ID != current.ID &&
 				p.ExpiresAt.After(until) && p.PurchasedAt.Before(current.PurchasedAt) {
-				missed = addPeriod(missed, p)
+				periods = addPeriod(periods, p)
 			}
 		}
 		if !page.HasMore {
@@ -178,8 +185,8 @@ func (c *Client) missedPeriods(ctx context.Context, current purchase.Purchase, u
 		}
 		query.Set("revision", page.Revision)
 	}
-	slices.SortStableFunc(missed, func(a, b purchase.Purchase) int { return a.PurchasedAt.Compare(b.PurchasedAt) })
-	return missed, nil
+	slices.SortStableFunc(periods, func(a, b purchase.Purchase) int { return a.PurchasedAt.Compare(b.PurchasedAt) })
+	return periods, nil
 }
 
 // addPeriod keeps one transaction for each period: a refunded one, if there is one.

@@ -39,6 +39,7 @@ func TestTranslate(t *testing.T) {
 		`{"type":"Non-Renewing Subscription","quantity":5}`:   func(w *p) { w.ID, w.LicenseID = original, original },
 		period: func(w *p) {
 			w.ID, w.LicenseID, w.Kind, w.ExpiresAt = purchase.AppleKey(Production, "10", "w1"), original, purchase.Subscription, ms(5000)
+			w.PaidFor = purchase.Span{From: ms(1000), Until: ms(5000)}
 		},
 		`{"inAppOwnershipType":"FAMILY_SHARED"}`:               func(w *p) { w.Source, w.Shared = purchase.Promo, true },
 		`{"inAppOwnershipType":"ASSIGNED"}`:                    func(w *p) { w.Source, w.Shared = purchase.Promo, true },
@@ -46,7 +47,7 @@ func TestTranslate(t *testing.T) {
 		`{"offerType":3,"offerDiscountType":"FREE_TRIAL"}`:     func(w *p) { w.Source, w.OfferCode = purchase.Promo, true },
 		`{"offerType":3,"offerDiscountType":"ONE_TIME"}`:       func(w *p) { w.Source, w.OfferCode = purchase.Promo, true },
 		`{"offerType":3,"offerDiscountType":"PAY_UP_FRONT"}`:   func(w *p) { w.OfferCode = true },
-		`{"offerType":3,"transactionReason":"RENEWAL"}`:        func(w *p) { w.Renewal = true },
+		`{"offerType":3,"transactionReason":"RENEWAL"}`:        func(*p) {},
 		`{"offerType":2,"offerDiscountType":"FREE_TRIAL"}`:     func(w *p) { w.Source = purchase.Trial },
 		`{"offerType":1,"price":0}`:                            func(w *p) { w.Source, w.Price = purchase.Trial, free },
 		`{"price":0}`:                                          func(w *p) { w.Source, w.Price = purchase.Promo, free },

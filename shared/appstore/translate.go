@@ -81,7 +81,6 @@ func (t transaction) purchase() (purchase.Purchase, error) {
 		AccountToken: purchase.ParseAccountToken(t.AccountToken),
 		Shared:       t.shared(),
 		OfferCode:    t.OfferType == offerCode && t.Reason != "RENEWAL",
-		Renewal:      t.Reason == "RENEWAL",
 		PurchasedAt:  t.Purchased.time(),
 		Country:      t.Storefront,
 		AsOf:         t.Signed.time(),
@@ -113,6 +112,10 @@ func (t transaction) purchase() (purchase.Purchase, error) {
 		}
 		p.Kind, p.ExpiresAt = purchase.Subscription, t.Expires.time()
 		p.ID = purchase.AppleKey(t.Environment, t.OriginalID, t.PeriodID)
+		p.PaidFor = purchase.Span{From: p.PurchasedAt, Until: p.ExpiresAt}
+		if t.Reason == "RENEWAL" { // charged up to a day early, which is no overlap
+			p.PaidFor.From = p.PurchasedAt.Add(24 * time.Hour)
+		}
 	default:
 		return purchase.Purchase{}, errors.New("its type of product is unknown")
 	}

@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/coinledger/coinledger/shared/config"
 	"github.com/coinledger/coinledger/shared/fault"
@@ -68,25 +69,22 @@ func worth(product config.Product, source purchase.Source, trialUsed bool) Coins
 // portion is how much of Whole a period adds to what was paid for already.
 //
 // Apple charges in full for each switch between plans, and silently refunds the
-// rest of the old one. So a return to a plan is worth only the time that its
-// earlier period didn't cover, or switching to and fro would mint coins.
+// rest of the old one. So a plan gives coins once for any stretch of time,
+// or switching to and fro would mint them.
 func (l *License) portion(r *Receipt) int64 {
-	length := r.ExpiresAt.Sub(r.PurchasedAt).Milliseconds()
-	if r.Store == purchase.GooglePlay || r.Renewal || length <= 0 {
+	length := r.PaidFor.Until.Sub(r.PaidFor.From).Milliseconds()
+	if length <= 0 || r.Refunded.Parts > 0 {
 		return cmp.Or(r.Portion, purchase.Whole)
 	}
-	switched := false
-	for _, p := range slices.Backward(l.Periods) {
-		switch {
-		case p.ReceiptID == r.ID || p.From.After(r.PurchasedAt):
-		case p.ProductID != r.ProductID():
-			switched = true
-		case switched && p.Status != Refunded:
-			added := min(max(r.ExpiresAt.Sub(p.Until).Milliseconds(), 0), length)
-			return added * purchase.Whole / length
+	next, added := r.PaidFor.From, time.Duration(0) // next is the first moment not yet counted
+	for _, p := range slices.SortedFunc(slices.Values(l.Periods), func(a, b Period) int { return a.CoinsFor.From.Compare(b.CoinsFor.From) }) {
+		if p.ProductID == r.ProductID() && p.CoinsFor.Until.After(next) && p.CoinsFor.Until.After(p.CoinsFor.From) {
+			added += max(earlier(p.CoinsFor.From, r.PaidFor.Until).Sub(next), 0)
+			next = p.CoinsFor.Until
 		}
 	}
-	return purchase.Whole
+	added += max(r.PaidFor.Until.Sub(next), 0)
+	return added.Milliseconds() * purchase.Whole / length
 }
 
 func (b Books) limit(r *Receipt, uid string) *fault.Error {

@@ -33,6 +33,8 @@ type Period struct {
 	From         time.Time `firestore:"from" json:"from"`
 	Until        time.Time `firestore:"until,omitempty" json:"until,omitzero"` // zero is for good
 	Ended        bool      `firestore:"ended,omitempty" json:"ended,omitempty"`
+	// CoinsFor is the time for which it gave an Apple plan's coins.
+	CoinsFor purchase.Span `firestore:"coinsFor,omitempty" json:"coinsFor,omitzero"`
 }
 
 func (b Books) license(id string) *License { return open[License](b, licenses, id) }
@@ -145,6 +147,9 @@ func (b Books) list(l *License, r *Receipt) {
 	revoked := r.Refunded.Full() || r.Refunded.Parts > 0 && r.Store == purchase.AppStore
 	if r.Credit != nil && !revoked {
 		period.Entitlements = r.Credit.Entitlements
+		if r.Source != purchase.Trial && r.Credit.Worth.Total() > 0 {
+			period.CoinsFor = r.PaidFor
+		}
 	}
 	if i < 0 {
 		l.Periods = append(l.Periods, period)

@@ -112,7 +112,7 @@ type Purchase struct {
 
 	ExpiresAt time.Time `firestore:"expiresAt,omitempty" json:"expiresAt,omitzero"` // when a period's access ends, grace included
 	Ended     bool      `firestore:"ended,omitempty" json:"ended,omitempty"`        // the store says that the subscription won't renew or recover
-	Renewal   bool      `firestore:"renewal,omitempty" json:"renewal,omitempty"`    // Apple: the buyer did nothing to start it
+	PaidFor   Span      `firestore:"paidFor,omitempty" json:"paidFor,omitzero"`     // Apple: the time that a period bought, without grace
 	Past      bool      `firestore:"past,omitempty" json:"past,omitempty"`          // Play: an earlier period than the token's latest
 	Replaces  string    `firestore:"replaces,omitempty" json:"replaces,omitempty"`  // Play: the LicenseID of the linked or expired token
 
@@ -124,6 +124,12 @@ type Purchase struct {
 	AsOf time.Time `firestore:"asOf" json:"asOf"`
 	// Refund is set only by evidence of a refund or of its reversal.
 	Refund *Refund `firestore:"-" json:"-"`
+}
+
+// Span is a stretch of time.
+type Span struct {
+	From  time.Time `firestore:"from" json:"from"`
+	Until time.Time `firestore:"until" json:"until"`
 }
 
 // ProductID names the product, or a bundle's first.
