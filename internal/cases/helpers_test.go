@@ -258,22 +258,25 @@ func writesUnder(writes []doc.Write, prefix string) bool {
 	return slices.ContainsFunc(writes, func(write doc.Write) bool { return strings.HasPrefix(string(write.Path), prefix) })
 }
 
-// withoutAccount is an Auth that doesn't know one uid.
+// withoutAccount is an Auth that doesn't know one uid, once that is deleted.
 type withoutAccount struct {
 	callable.Users
-	uid string
+	uid     string
+	deleted func() bool
 }
 
 func (a withoutAccount) Find(ctx context.Context, uid string) (callable.Account, error) {
-	if uid == a.uid {
+	if uid == a.uid && a.deleted() {
 		return callable.Account{}, nil
 	}
 	return a.Users.Find(ctx, uid)
 }
 
-func deleteAccount(w *World, uid string) {
-	w.WrapUsers(func(users callable.Users) callable.Users { return withoutAccount{users, uid} })
+func deleteAccountWhen(w *World, uid string, deleted func() bool) {
+	w.WrapUsers(func(users callable.Users) callable.Users { return withoutAccount{users, uid, deleted} })
 }
+
+func deleteAccount(w *World, uid string) { deleteAccountWhen(w, uid, func() bool { return true }) }
 
 func credit(w *World, to User, subject Fields) Answer {
 	return w.Operator("op").Call("adminCredit", subject.With("uid", to.UID).With("reason", "showed the store's email"))

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -59,14 +60,16 @@ func TestAFreeSwitchThatShowsTheOldRenewalsOrderEarnsNothing(t *testing.T) {
 func TestAFreshPurchaseThatPlayRefusesOnceIsCredited(t *testing.T) {
 	each(t, func(_ *testing.T, w *World) {
 		a := w.Player("a")
-		r := w.BuyPlay(playsim.BuyOptions{Product: "coins_100", Promo: true, Consumed: true})
-		w.Play.Down(playsim.Fault{Status: http.StatusGone, Reason: "purchaseTokenNoLongerValid"})
-		w.Deliver()
-		a.Verify(r).Want("invalid_receipt")
-		storesUp(w)
-		nextPass(w)
-		a.Verify(r).OK()
-		a.WantBalance(0, 100)
+		for _, o := range []playsim.BuyOptions{{Product: "coins_100", Promo: true, Consumed: true}, {Product: "monthly_pass", Promo: true}} {
+			r := w.BuyPlay(o)
+			w.Play.Down(playsim.Fault{Status: http.StatusGone, Reason: "purchaseTokenNoLongerValid"})
+			w.Deliver()
+			a.Verify(r).Want("invalid_receipt")
+			storesUp(w)
+			nextPass(w)
+			a.Verify(r).OK()
+		}
+		a.WantBalance(0, 400)
 	})
 }
 
@@ -115,6 +118,88 @@ func TestATokenThatPlayNeverKnowsSoonStopsCostingLookups(t *testing.T) {
 			t.Errorf("%d lookups in a day", n)
 		}
 	})
+}
+
+func TestAnErasedPlayersUnknownTokenLeavesTheInboxInThreeDays(t *testing.T) {
+	inMemory(t, func(_ *testing.T, w *World) {
+		a := w.Player("a")
+		a.Wallet().OK()
+		a.Verify(Receipt{Store: Play, Receipt: strings.Repeat("made-up.", 9), ProductID: "coins_100"}).Want("receipt_not_found")
+		erase(w, a).OK()
+		for _, rows := range []int{1, 1, 0} {
+			nextPass(w)
+			w.WantCount("coinInbox", rows)
+			w.Advance(2 * Day)
+		}
+	})
+}
+
+func TestOneMissAfterALongOutageLosesNoClaim(t *testing.T) {
+	eachStore(t, func(_ *testing.T, w *World, store string) {
+		a := w.Player("a")
+		var status atomic.Int64
+		rewrite(w, func(_ string, actual int, body string) (int, string) {
+			if forced := int(status.Load()); forced != 0 {
+				return forced, `{"errorCode":4040010,"error":{"code":404,"errors":[{"reason":"purchaseTokenNotFound"}]}}`
+			}
+			return actual, body
+		})
+		r := a.Buy(store, "coins_100")
+		storeDown(w, store)
+		a.Verify(r).Want("store_unavailable")
+		w.Advance(Day)
+		storesUp(w)
+		status.Store(http.StatusNotFound)
+		nextPass(w)
+		same(w.T, "remembered", column(w, "coinRejections", "reason"), []string{"receipt_not_found"})
+		status.Store(0)
+		w.Advance(time.Hour)
+		nextPass(w)
+		a.WantBalance(100, 0)
+	})
+}
+
+// eraseInNextLookup deletes and erases an account while a store is answering.
+func eraseInNextLookup(w *World, u User) {
+	var deleted atomic.Bool
+	deleteAccountWhen(w, u.UID, deleted.Load)
+	rewrite(w, func(_ string, status int, body string) (int, string) {
+		if !deleted.Swap(true) {
+			erase(w, u).OK()
+		}
+		return status, body
+	})
+}
+
+func TestNoRouteToACreditUndoesAnErasure(t *testing.T) {
+	t.Parallel()
+	for name, route := range map[string]func(*World, User){
+		"collecting": func(w *World, u User) {
+			u.Buy(Play, "coins_100")
+			u.Buy(Play, "coins_500")
+			w.Deliver()
+			eraseInNextLookup(w, u)
+			u.Wallet()
+		},
+		"a first receipt": func(w *World, u User) {
+			eraseInNextLookup(w, u)
+			u.Verify(w.BuyPlay(playsim.BuyOptions{Promo: true})).Want("unauthenticated")
+		},
+		"an operator": func(w *World, u User) {
+			eraseInNextLookup(w, u)
+			credit(w, u, u.Buy(Play, "coins_100").Fields()).Want("unknown_user")
+			w.WantCount("coinWallets", 0)
+			erase(w, u).OK() // for the attempt's audit row
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inMemory(t, func(t *testing.T, w *World) {
+				route(w, w.Player(leaver))
+				nextPass(w)
+				same(t, "documents that name the uid", len(mentions(w, leaver)), 0)
+			})
+		})
+	}
 }
 
 func TestAnErasureDuringALookupStands(t *testing.T) {

@@ -138,7 +138,7 @@ func (b Books) Review(uid, receiptID string, eager bool) Outcome {
 		return refuse(fault.UnknownOrder, "no purchase has this receiptId")
 	}
 	due := eager || !r.DueAt.After(b.now)
-	out := b.redeem(Claim{UID: uid}, purchase.Report{Purchases: []purchase.Purchase{r.Purchase}}, copied)
+	out := b.redeem(Claim{UID: uid, HadWallet: true}, purchase.Report{Purchases: []purchase.Purchase{r.Purchase}}, copied)
 	if r.Status == Pending && due {
 		out.Confirm = append(out.Confirm, r.Ref)
 	}

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"strconv"
 	"time"
 
@@ -8,7 +9,11 @@ import (
 	"github.com/coinledger/coinledger/shared/purchase"
 )
 
-const inboxRowsPerCaller = 20
+const (
+	inboxRowsPerCaller = 20
+	// Play lags a new purchase by seconds, and made-up tokens must not cost store calls for days.
+	unknownClaimKept = 2 * time.Hour
+)
 
 // InboxRow is a claim that the store couldn't be asked about. The device may
 // have consumed the purchase already, and then never sends it again.
@@ -19,6 +24,8 @@ type InboxRow struct {
 	At        time.Time `firestore:"at" json:"at"`
 	DueAt     time.Time `firestore:"dueAt" json:"dueAt"`
 	ExpireAt  time.Time `firestore:"expireAt" json:"expireAt"`
+
+	UnknownSince time.Time `firestore:"unknownSince,omitempty" json:"unknownSince,omitzero"` // when Play first didn't know it
 }
 
 func (b Books) inboxRow(id string) *InboxRow { return open[InboxRow](b, inbox, id) }
@@ -82,6 +89,21 @@ func (b Books) LeaveInbox(c Claim) bool {
 		*row = InboxRow{}
 	}
 	return same
+}
+
+// MissInbox notes that the store didn't know a kept claim, and reports whether
+// its row is given up. Apple signed its receipts, so those never are.
+func (b Books) MissInbox(c Claim) bool {
+	row := b.inboxRow(c.InboxID)
+	if c.Ref.Store != purchase.GooglePlay || !row.holds(c) {
+		return false
+	}
+	row.UnknownSince = cmp.Or(row.UnknownSince, b.now)
+	limit := unknownClaimKept
+	if c.UID == "" { // Google itself may have named the token
+		limit = playUnknownFor
+	}
+	return b.now.Sub(row.UnknownSince) > limit && b.LeaveInbox(c)
 }
 
 // Expire deletes those of the rejections and inbox rows that have expired, and

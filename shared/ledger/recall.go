@@ -122,6 +122,7 @@ func (b Books) recallRefusal(c Claim, r *Receipt, l *License, manyPeriods bool) 
 		case s == thisUID && manyPeriods && l.Owner == c.UID: // later periods may succeed
 		case row.Reason == fault.OwnershipMismatch && r.ID != "" && b.ownerFor(c, r, l) == c.UID: // the owner changed
 		case row.Reason == fault.InvalidReceipt && r.CreatedAt.After(row.At): // the store has confirmed it since
+		case row.Reason == fault.InvalidReceipt && manyPeriods && l.latest().Until.After(b.now): // or a period that still runs
 		default:
 			return row.refusal(b.now)
 		}

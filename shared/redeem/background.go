@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
-	"time"
 
 	"github.com/coinledger/coinledger/shared/boot"
 	"github.com/coinledger/coinledger/shared/fault"
@@ -87,9 +86,6 @@ func (s *Service) Renew(ctx context.Context, licenseID string) error {
 	return s.followUp(ctx, out)
 }
 
-// Play lags a new purchase by seconds.
-const unknownTokenKept = 2 * time.Hour
-
 // Drain tries the claim in an inbox row again, as its caller. The row stays
 // until the purchase is recorded or refused for good.
 func (s *Service) Drain(ctx context.Context, id string) error {
@@ -105,9 +101,13 @@ func (s *Service) Drain(ctx context.Context, id string) error {
 		_ = s.followUp(ctx, out)
 		return nil
 	}
-	// Made-up tokens must not cost store calls for days.
-	neverWas := c.UID != "" && fault.Is(err, fault.ReceiptNotFound) && s.Now().Sub(c.KeptAt) > unknownTokenKept
-	if err != nil && !fault.From(err).Terminal() && !fault.Is(err, fault.Pending) && !neverWas {
+	if fault.Is(err, fault.ReceiptNotFound) {
+		givenUp, failure := boot.Decide(ctx, s.Env, id, func(b ledger.Books) (bool, error) { return b.MissInbox(c), nil })
+		if givenUp || failure != nil {
+			return failure
+		}
+	}
+	if err != nil && !fault.From(err).Terminal() && !fault.Is(err, fault.Pending) {
 		return err
 	}
 	return boot.Apply(ctx, s.Env, id, func(b ledger.Books) { b.LeaveInbox(c) })

@@ -58,15 +58,15 @@ func (s *Service) present(ctx context.Context, c ledger.Claim) (none ledger.Rede
 			return none, err
 		}
 	}
+	report, err, _ := s.asks.Do(c.Key(), func() (any, error) { return s.lookup(ctx, c.Ref, false) })
 	c.HadWallet = !recalled.NoWallet
-	if recalled.NoWallet {
+	if recalled.NoWallet { // asked only now, since the account may go during the lookup
 		deleted := callable.RefuseDeleted(ctx, s.Users, c.UID)
 		if deleted != nil && c.InboxID == "" {
 			return none, deleted
 		}
 		c.HadWallet = deleted != nil // a kept claim is still recorded, for nobody
 	}
-	report, err, _ := s.asks.Do(c.Key(), func() (any, error) { return s.lookup(ctx, c.Ref, false) })
 	if err != nil {
 		return none, s.refused(ctx, c, fault.From(err))
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/coinledger/coinledger/shared/boot"
+	"github.com/coinledger/coinledger/shared/callable"
 	"github.com/coinledger/coinledger/shared/fault"
 	"github.com/coinledger/coinledger/shared/ledger"
 	"github.com/coinledger/coinledger/shared/purchase"
@@ -65,6 +66,10 @@ type candidate struct {
 func (s *Service) Vouch(ctx context.Context, a *ledger.Audit, sub Subject) (none ledger.Redeemed, err error) {
 	candidates, err := s.candidates(ctx, sub)
 	if err != nil {
+		return none, err
+	}
+	// The account may have been deleted, and its wallet erased, during the lookups.
+	if err := callable.CheckExists(ctx, s.Users, a.UID); err != nil {
 		return none, err
 	}
 	row := *a // a decision can outlive a caller who hangs up
