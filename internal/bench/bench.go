@@ -7,6 +7,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -71,7 +72,7 @@ func (o Options) check() error {
 	}
 	return errors.Join(
 		// With more instances than this, none would get two requests of a burst.
-		within("instances", slices.Min(o.Instances), 1, burst/2), within("instances", slices.Max(o.Instances), 1, burst/2),
+		cmp.Or(within("instances", slices.Min(o.Instances), 1, burst/2), within("instances", slices.Max(o.Instances), 1, burst/2)),
 		within("accounts", o.Accounts, 1, 1000), within("rounds", o.Rounds, 1, 100),
 		within("entries", o.Entries, shortHistory, 1_000_000), within("spends", o.Spends, workers, 1_000_000),
 		within("starts", o.Starts, 1, 100), within("uids", o.UIDs, memorySamples, 1_000_000),

@@ -22,11 +22,12 @@ func races(ctx context.Context, l *lab) error {
 		if err != nil {
 			return err
 		}
-		got, err := l.raceAll(ctx, s, loneSpend, identicalSpends, distinctSpends, receiptCopies, promoRace)
+		// The emulator keeps getting faster, so the yardstick comes last, where it flatters nothing.
+		got, err := l.raceAll(ctx, s, receiptCopies, promoRace, identicalSpends, distinctSpends, loneSpend)
 		if err != nil {
 			return err
 		}
-		for _, r := range got[1:] {
+		for _, r := range got[:len(got)-1] {
 			l.judgeExactness(r, n == 1 && r.Scenario != promoRace.name)
 		}
 		if n > 1 {
@@ -40,13 +41,13 @@ func races(ctx context.Context, l *lab) error {
 			return err
 		}
 		l.judgeExactness(base[2], false) // or its times would prove nothing
-		l.judgeCost(got[0], got[1], got[2], got[3], base[2])
+		l.judgeCost(got[4], got[2], got[3], got[0], base[2])
 	}
 	return l.audit(ctx, "Audit after the races")
 }
 
 // warmEmulator lets Java compile its hot paths, so that the first scenario
-// isn't the slowest. The rest are compared with that one.
+// isn't the slowest.
 func (l *lab) warmEmulator(ctx context.Context) error {
 	return each(ctx, 50*l.Accounts*l.Rounds, workers, func(ctx context.Context, _ int) error { return l.fund(ctx, l.name(), 1) })
 }
