@@ -105,6 +105,8 @@ func (w *world) changeHolder(r *request, p *purchase, uid string) {
 		w.count("books: restore")
 	case uid != "" && (former == "" || contested(p)) && slices.ContainsFunc(p.payments, theirs):
 	case contested(p) && slices.ContainsFunc(p.payments, func(pay *payment) bool { return pay.offer }) && w.presents(r, p, uid):
+	case slices.ContainsFunc(p.payments, func(pay *payment) bool { return pay.offer && pay.owner == "" }) && w.presents(r, p, uid):
+		// The code's first caller, though a later period went by its token first.
 	default:
 		w.fail("the license of %s went from %q to %q, who has no right to it", p.name, p.holder, uid)
 	}
