@@ -102,11 +102,11 @@ test("a player buys, resends and spends", async (t) => {
   assert.equal(await page.locator("#ledger tr").count(), 26);
   for (const [width, height] of [[1024, 640], [390, 800]]) {
     await page.setViewportSize({ width, height });
+    await picture(`width-${width}`);
     for (const selector of ["#balance", "#calls", "#ledger td", "#answers td:last-child"]) {
       const box = await page.locator(selector).first().boundingBox();
-      assert.ok(box && box.x + box.width <= width && box.y + box.height <= height, `${selector} is in view at ${width}px`);
+      assert.ok(box && box.x + box.width <= width && box.y + box.height <= height, `${selector} is in view at ${width}px: ${JSON.stringify(box)}`);
     }
-    await picture(`width-${width}`);
   }
 });
 
