@@ -3,7 +3,6 @@ package applesim
 import (
 	"cmp"
 	"net/http"
-	"slices"
 	"time"
 )
 
@@ -32,30 +31,16 @@ type Fault struct {
 	RetryAfter  time.Duration // sent as Apple does: an absolute Unix time in milliseconds
 }
 
-type armedFault struct {
-	Fault
-	left int // negative: until Recover
-}
-
-// FailNext fails the next n calls that f matches, before they have any effect.
+// Down fails every call that f matches, before it has any effect, until Recover.
 // Faults apply in the order in which they were set.
-func (s *Sim) FailNext(n int, f Fault) {
-	if n > 0 {
-		s.arm(n, f)
-	}
-}
-
-// Down fails every call that f matches, until Recover.
-func (s *Sim) Down(f Fault) { s.arm(-1, f) }
-
-func (s *Sim) arm(n int, f Fault) {
+func (s *Sim) Down(f Fault) {
 	f.Endpoints, f.Status = cmp.Or(f.Endpoints, All), cmp.Or(f.Status, http.StatusServiceUnavailable)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.faults = append(s.faults, armedFault{f, n})
+	s.faults = append(s.faults, f)
 }
 
-// Recover clears what Down and FailNext set.
+// Recover clears what Down set.
 func (s *Sim) Recover() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -86,16 +71,10 @@ func (s *Sim) Calls(endpoints Endpoint) int {
 // admit counts a call and returns the fault that it meets, if any.
 func (s *Sim) admit(e Endpoint, env Environment) (Fault, bool) {
 	s.calls[e]++
-	for i, f := range s.faults {
-		if f.Endpoints&e == 0 || (f.Environment != "" && f.Environment != env) {
-			continue
+	for _, f := range s.faults {
+		if f.Endpoints&e != 0 && (f.Environment == "" || f.Environment == env) {
+			return f, true
 		}
-		if f.left == 1 {
-			s.faults = slices.Delete(s.faults, i, i+1)
-		} else if f.left > 1 {
-			s.faults[i].left--
-		}
-		return f.Fault, true
 	}
 	return Fault{}, false
 }

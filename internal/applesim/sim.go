@@ -173,7 +173,7 @@ type Sim struct {
 	feeds        map[feedKey][]*sent
 	sent         map[string]*sent
 	outbox       []Notification
-	faults       []armedFault
+	faults       []Fault
 	calls        map[Endpoint]int
 }
 
