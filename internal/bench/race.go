@@ -27,7 +27,8 @@ func races(ctx context.Context, l *lab) error {
 		if err != nil {
 			return err
 		}
-		for _, r := range got[:len(got)-1] {
+		receipt, promo, identical, distinct, lone := got[0], got[1], got[2], got[3], got[4]
+		for _, r := range []Race{receipt, promo, identical, distinct} {
 			l.judgeExactness(r, n == 1 && r.Scenario != promoRace.name)
 		}
 		if n > 1 {
@@ -41,7 +42,7 @@ func races(ctx context.Context, l *lab) error {
 			return err
 		}
 		l.judgeExactness(base[2], false) // or its times would prove nothing
-		l.judgeCost(got[4], got[2], got[3], got[0], base[2])
+		l.judgeCost(lone, identical, distinct, receipt, base[2])
 	}
 	return l.audit(ctx, "Audit after the races")
 }
