@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"testing"
 	"time"
@@ -26,25 +25,18 @@ func each(t *testing.T, test func(t *testing.T, w *bt.World, a, b bt.User)) {
 	bt.Each(t, func(t *testing.T, w *bt.World) { test(t, w, w.Player("alice"), w.Player("bob")) })
 }
 
-func want[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("%s: got %v, want %v", what, got, want)
-	}
-}
-
 type object = map[string]any
 
 func TestNewPlayer(t *testing.T) {
 	each(t, func(t *testing.T, w *bt.World, a, _ bt.User) {
 		empty := bt.Fields{"accountToken": "b275d1b5-766b-5738-b785-0acef9143b9e", "balances": object{"coins": 0.0}, "pending": []any{}}
-		want(t, "the first answer", a.Wallet().OK().Result, empty)
+		bt.Equal(t, "the first answer", a.Wallet().OK().Result, empty)
 		w.Meter.Reset()
-		want(t, "the second answer", a.Wallet().OK().Result, empty)
-		want(t, "a launch", w.Meter.Reset(), meter.Counts{Gets: 1, Queries: 1, Reads: 2})
-		want(t, "with includes", a.Wallet("entitlements", "history").OK().Result, empty.With("entitlements", object{}).With("history", []any{}))
-		want(t, "store calls", w.StoreCalls(), 0)
-		want(t, "log lines", len(w.Logs()), 3)
+		bt.Equal(t, "the second answer", a.Wallet().OK().Result, empty)
+		bt.Equal(t, "a launch", w.Meter.Reset(), meter.Counts{Gets: 1, Queries: 1, Reads: 2})
+		bt.Equal(t, "with includes", a.Wallet("entitlements", "history").OK().Result, empty.With("entitlements", object{}).With("history", []any{}))
+		bt.Equal(t, "store calls", w.StoreCalls(), 0)
+		bt.Equal(t, "log lines", len(w.Logs()), 3)
 	})
 }
 
@@ -56,19 +48,19 @@ func TestIncludes(t *testing.T) {
 		forGood := object{"expiresAt": nil}
 
 		all := a.Wallet("prices", "history", "entitlements", "prices").OK().Result
-		want(t, "balances", all.Int("balances.coins"), 200)
-		want(t, "prices", all.Map("prices"), bt.Fields{"theme_noir": 100.0, "story_manor": 280.0, "hint": 10.0})
-		want(t, "entitlements", all.Map("entitlements"), bt.Fields{"theme_noir": forGood, "pass": object{"expiresAt": "2026-07-01T12:00:00Z"}})
+		bt.Equal(t, "balances", all.Int("balances.coins"), 200)
+		bt.Equal(t, "prices", all.Map("prices"), bt.Fields{"theme_noir": 100.0, "story_manor": 280.0, "hint": 10.0})
+		bt.Equal(t, "entitlements", all.Map("entitlements"), bt.Fields{"theme_noir": forGood, "pass": object{"expiresAt": "2026-07-01T12:00:00Z"}})
 		var history []string
 		for _, e := range all.List("history") {
 			history = append(history, fmt.Sprint(e["seq"], " ", e["kind"], " ", e["paid"], " ", e["at"], " ", e["attempt"]))
 		}
-		want(t, "history", history, []string{"2 spend -100 2026-06-01T12:00:00Z <nil>", "1 purchase 300 2026-06-01T12:00:00Z <nil>"})
+		bt.Equal(t, "history", history, []string{"2 spend -100 2026-06-01T12:00:00Z <nil>", "1 purchase 300 2026-06-01T12:00:00Z <nil>"})
 
 		w.Advance(30 * bt.Day)
 		later := a.Wallet("entitlements").OK().Result
-		want(t, "live entitlements", later.Map("entitlements"), bt.Fields{"theme_noir": forGood})
-		want(t, "fields", slices.Sorted(maps.Keys(later)), []string{"accountToken", "balances", "entitlements", "pending"})
+		bt.Equal(t, "live entitlements", later.Map("entitlements"), bt.Fields{"theme_noir": forGood})
+		bt.Equal(t, "fields", slices.Sorted(maps.Keys(later)), []string{"accountToken", "balances", "entitlements", "pending"})
 	})
 }
 
@@ -77,7 +69,7 @@ func TestHistoryIsTheLatestFifty(t *testing.T) {
 		w.Grant("alice", "start", 1000)
 		bt.Together(59, func(i int) bt.Answer { return a.Spend(fmt.Sprint(i), "hint") })
 		history := a.Wallet("history").OK().Result.List("history")
-		want(t, "length, first and last", []int64{int64(len(history)), history[0].Int("seq"), history[len(history)-1].Int("seq")}, []int64{50, 60, 11})
+		bt.Equal(t, "length, first and last", []int64{int64(len(history)), history[0].Int("seq"), history[len(history)-1].Int("seq")}, []int64{50, 60, 11})
 	})
 }
 
@@ -85,13 +77,13 @@ func TestRefusals(t *testing.T) {
 	each(t, func(t *testing.T, w *bt.World, a, b bt.User) {
 		refused := func(answer bt.Answer, reason, status string, terminal bool) {
 			t.Helper()
-			want(t, reason, []any{answer.Want(reason).Status, answer.Terminal, answer.Finish}, []any{status, terminal, false})
+			bt.Equal(t, reason, []any{answer.Want(reason).Status, answer.Terminal, answer.Finish}, []any{status, terminal, false})
 		}
 		refused(w.Nobody().Wallet(), "unauthenticated", "UNAUTHENTICATED", false)
 		refused(a.Wallet("everything"), "invalid_request", "INVALID_ARGUMENT", true)
 		refused(a.Call("getWallet", bt.Fields{"include": "prices"}), "invalid_request", "INVALID_ARGUMENT", true)
 		refused(w.Player("alice/ledger/x").Wallet(), "invalid_request", "INVALID_ARGUMENT", true)
-		want(t, "RPCs", w.Meter.Reset().RPCs(), 0)
+		bt.Equal(t, "RPCs", w.Meter.Reset().RPCs(), 0)
 
 		w.Configure("limits: {requestsPerMinute: 2}")
 		a.Wallet().OK()
@@ -122,15 +114,15 @@ func TestHeldPurchasesAreCollectedOnce(t *testing.T) {
 		r := held(a, b, bt.Play)
 		held(a, b, bt.Apple)
 		w.Scale(4)
-		want(t, "answers", bt.Tally(bt.Together(8, func(int) bt.Answer { return a.Wallet() })), map[string]int{"ok": 8})
+		bt.Equal(t, "answers", bt.Tally(bt.Together(8, func(int) bt.Answer { return a.Wallet() })), map[string]int{"ok": 8})
 		a.WantBalance(200, 0)
 		p, err := w.Play.Get(r.ID)
 		w.Must(err)
-		want(t, "consumed", p.Consumed, true)
+		bt.Equal(t, "consumed", p.Consumed, true)
 
 		calls := w.StoreCalls()
-		want(t, "balances", a.Wallet().OK().Result.Int("balances.coins"), 200)
-		want(t, "store calls", w.StoreCalls(), calls)
+		bt.Equal(t, "balances", a.Wallet().OK().Result.Int("balances.coins"), 200)
+		bt.Equal(t, "store calls", w.StoreCalls(), calls)
 	})
 }
 
@@ -138,9 +130,9 @@ func TestStoreOutageOnlyPostponesCollecting(t *testing.T) {
 	each(t, func(t *testing.T, w *bt.World, a, b bt.User) {
 		held(a, b, bt.Play)
 		w.Play.Down(playsim.Fault{})
-		want(t, "balances", a.Wallet().OK().Result.Int("balances.coins"), 0)
+		bt.Equal(t, "balances", a.Wallet().OK().Result.Int("balances.coins"), 0)
 		w.Play.Recover()
-		want(t, "balances", a.Wallet().OK().Result.Int("balances.coins"), 100)
+		bt.Equal(t, "balances", a.Wallet().OK().Result.Int("balances.coins"), 100)
 		a.WantBalance(100, 0)
 	})
 }
@@ -165,12 +157,12 @@ func TestPurchaseRefundedWhileHeldIsNotCollected(t *testing.T) {
 		apple, play := held(a, b, bt.Apple), held(a, b, bt.Play)
 		w.Advance(4 * bt.Day)
 		w.Must(w.Apple.Refund(apple.ID, applesim.RefundOptions{}))
-		want(t, "refunded by Google", w.Play.AutoRefund(), []string{play.ID})
+		bt.Equal(t, "refunded by Google", w.Play.AutoRefund(), []string{play.ID})
 		a.Wallet().OK()
 		w.WantCount(a.Path("ledger"), 0)
 		calls := w.StoreCalls()
 		a.Wallet().OK()
-		want(t, "store calls", w.StoreCalls(), calls)
+		bt.Equal(t, "store calls", w.StoreCalls(), calls)
 	})
 }
 
@@ -182,11 +174,11 @@ func TestUnknownProductWaitsForTheCatalogAtNoCost(t *testing.T) {
 		a.Wallet().OK()
 		w.Meter.Reset()
 		a.Wallet().OK()
-		want(t, "RPCs", w.Meter.Reset().RPCs(), 2)
-		want(t, "store calls", w.StoreCalls(), 1)
+		bt.Equal(t, "RPCs", w.Meter.Reset().RPCs(), 2)
+		bt.Equal(t, "store calls", w.StoreCalls(), 1)
 
 		w.Configure("products: {coins_new: {paid: 70}}")
-		want(t, "balances", a.Wallet().OK().Result.Int("balances.coins"), 70)
+		bt.Equal(t, "balances", a.Wallet().OK().Result.Int("balances.coins"), 70)
 		a.WantBalance(70, 0)
 	})
 }
@@ -208,20 +200,20 @@ func TestPendingPurchasesAreRecheckedWithBackOff(t *testing.T) {
 		abandoned := w.BuyPlay(playsim.BuyOptions{AccountToken: a.Token(), Pending: true, Product: "coins_500"})
 		a.Verify(paid).Want("pending")
 		b.Verify(abandoned).Want("ownership_mismatch")
-		want(t, "bob's pending", len(b.Wallet().OK().Result.List("pending")), 0)
+		bt.Equal(t, "bob's pending", len(b.Wallet().OK().Result.List("pending")), 0)
 
 		w.Advance(time.Hour)
 		for range 3 {
-			want(t, "pending", len(a.Wallet().OK().Result.List("pending")), 2)
+			bt.Equal(t, "pending", len(a.Wallet().OK().Result.List("pending")), 2)
 			w.Advance(time.Minute)
 		}
-		want(t, "lookups", w.Lookups(), 4)
+		bt.Equal(t, "lookups", w.Lookups(), 4)
 
 		w.FromPlay(w.Play.Settle(paid.ID))
 		w.Must(w.Play.Cancel(abandoned.ID))
 		w.Advance(time.Hour)
 		result := a.Wallet().OK().Result
-		want(t, "pending and coins", []int64{int64(len(result.List("pending"))), result.Int("balances.coins")}, []int64{0, 100})
+		bt.Equal(t, "pending and coins", []int64{int64(len(result.List("pending"))), result.Int("balances.coins")}, []int64{0, 100})
 		a.WantBalance(100, 0)
 	})
 }

@@ -28,9 +28,9 @@ func overInstances(t *testing.T, coins int64, test func(t *testing.T, w *bt.Worl
 func TestTwentyCopiesChargeOnce(t *testing.T) {
 	overInstances(t, 100, func(t *testing.T, w *bt.World, a bt.User) {
 		answers := bt.Together(20, func(int) bt.Answer { return a.Spend("k", "theme_noir") })
-		want(t, "answers", bt.Tally(answers), map[string]int{"ok": 1, "replayed": 19})
+		bt.Equal(t, "answers", bt.Tally(answers), map[string]int{"ok": 1, "replayed": 19})
 		for _, answer := range answers {
-			want(t, "charged and left", []int64{answer.Result.Int("charged.coins"), answer.Result.Int("balances.coins")}, []int64{100, 0})
+			bt.Equal(t, "charged and left", []int64{answer.Result.Int("charged.coins"), answer.Result.Int("balances.coins")}, []int64{100, 0})
 		}
 		a.WantBalance(0, 0)
 		w.WantCount(a.Path("ledger"), 2)
@@ -41,7 +41,7 @@ func TestTwentyCopiesChargeOnce(t *testing.T) {
 func TestTwentyKeysBuyAnItemOnce(t *testing.T) {
 	overInstances(t, 5000, func(t *testing.T, _ *bt.World, a bt.User) {
 		answers := bt.Together(20, func(i int) bt.Answer { return a.Spend(fmt.Sprint(i), "theme_noir") })
-		want(t, "answers", bt.Tally(answers), map[string]int{"ok": 1, "already_owned": 19})
+		bt.Equal(t, "answers", bt.Tally(answers), map[string]int{"ok": 1, "already_owned": 19})
 		a.WantBalance(0, 4900)
 	})
 }
@@ -49,7 +49,7 @@ func TestTwentyKeysBuyAnItemOnce(t *testing.T) {
 func TestRacingSpendsNeverOverdraw(t *testing.T) {
 	overInstances(t, 100, func(t *testing.T, _ *bt.World, a bt.User) {
 		answers := bt.Together(2, func(i int) bt.Answer { return a.Call("spendCoins", order(fmt.Sprint(i), line("hint", 8))) })
-		want(t, "answers", bt.Tally(answers), map[string]int{"ok": 1, "insufficient_funds": 1})
+		bt.Equal(t, "answers", bt.Tally(answers), map[string]int{"ok": 1, "insufficient_funds": 1})
 		a.WantBalance(0, 20)
 	})
 }
@@ -57,7 +57,7 @@ func TestRacingSpendsNeverOverdraw(t *testing.T) {
 func TestOneKeyWithTwoOrdersAtOnce(t *testing.T) {
 	overInstances(t, 100, func(t *testing.T, _ *bt.World, a bt.User) {
 		answers := bt.Together(20, func(i int) bt.Answer { return a.Call("spendCoins", order("k", line("hint", 1+i%2))) })
-		want(t, "answers", bt.Tally(answers), map[string]int{"ok": 1, "replayed": 9, "key_reused": 10})
+		bt.Equal(t, "answers", bt.Tally(answers), map[string]int{"ok": 1, "replayed": 9, "key_reused": 10})
 		for i, answer := range answers {
 			if answer.Reason == "ok" {
 				a.WantBalance(0, int64(90-10*(i%2)))
@@ -82,7 +82,7 @@ func TestTornReadNeverMisanswersADuplicate(t *testing.T) {
 			return 0
 		})
 		again := a.Spend("k", "theme_noir").OK()
-		want(t, "replayed and left", []any{again.Replayed, again.Result.Int("balances.coins")}, []any{true, int64(0)})
+		bt.Equal(t, "replayed and left", []any{again.Replayed, again.Result.Int("balances.coins")}, []any{true, int64(0)})
 	}
 }
 
@@ -95,7 +95,7 @@ func TestCommitThatLandsButReportsFailureIsTheFirstAnswer(t *testing.T) {
 						return cmp.Or(d.Commit(ctx, writes), failure)
 					}}
 				})
-				want(t, "replayed", []bool{a.Spend("k", "hint").OK().Replayed, a.Spend("k", "hint").OK().Replayed}, []bool{false, true})
+				bt.Equal(t, "replayed", []bool{a.Spend("k", "hint").OK().Replayed, a.Spend("k", "hint").OK().Replayed}, []bool{false, true})
 				a.WantBalance(0, 90)
 			})
 		})

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -30,13 +29,6 @@ func each(t *testing.T, coins int64, test func(t *testing.T, w *bt.World, a bt.U
 	})
 }
 
-func want[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("%s: got %v, want %v", what, got, want)
-	}
-}
-
 func line(itemID string, quantity any) bt.Fields {
 	return bt.Fields{"itemId": itemID, "quantity": quantity}
 }
@@ -49,16 +41,16 @@ func TestOrderIsChargedAndUnlockedTogether(t *testing.T) {
 	each(t, 50, func(t *testing.T, w *bt.World, a bt.User) {
 		a.Verify(a.Buy(bt.Play, "coins_100")).OK()
 		spent := a.Call("spendCoins", order("k", line("theme_noir", 1), line("hint", 3)).With("expectedTotal", 130)).OK()
-		want(t, "charged", spent.Result.Int("charged.coins"), 130)
-		want(t, "balances", spent.Result.Int("balances.coins"), 20)
-		want(t, "replayed", spent.Result["replayed"], any(false))
+		bt.Equal(t, "charged", spent.Result.Int("charged.coins"), 130)
+		bt.Equal(t, "balances", spent.Result.Int("balances.coins"), 20)
+		bt.Equal(t, "replayed", spent.Result["replayed"], any(false))
 		a.WantBalance(20, 0) // free coins go first
 
 		entry := w.Doc(a.Path("ledger/" + spent.Result.Text("entryId")))
 		for field, value := range (bt.Fields{"seq": int64(3), "kind": "spend", "currency": "coins", "paid": int64(-80), "free": int64(-50), "at": w.Now()}) {
-			want(t, field, entry[field], value)
+			bt.Equal(t, field, entry[field], value)
 		}
-		want(t, "lines", entry.List("lines"), []bt.Fields{line("hint", int64(3)).With("price", int64(10)), line("theme_noir", int64(1)).With("price", int64(100))})
+		bt.Equal(t, "lines", entry.List("lines"), []bt.Fields{line("hint", int64(3)).With("price", int64(10)), line("theme_noir", int64(1)).With("price", int64(100))})
 		w.Only(a.Path("entitlements"))
 		if expiry, stored := a.Entitlements()["theme_noir"]["expiresAt"]; !stored || expiry != nil {
 			t.Errorf("entitlements: %v, want theme_noir for good", a.Entitlements())
@@ -69,12 +61,12 @@ func TestOrderIsChargedAndUnlockedTogether(t *testing.T) {
 func TestRPCCounts(t *testing.T) {
 	each(t, 150, func(t *testing.T, w *bt.World, a bt.User) {
 		a.Spend("k", "theme_noir").OK()
-		want(t, "a spend", w.Meter.Reset(), meter.Counts{Gets: 1, Commits: 1, Reads: 3, Writes: 3})
+		bt.Equal(t, "a spend", w.Meter.Reset(), meter.Counts{Gets: 1, Commits: 1, Reads: 3, Writes: 3})
 		for _, c := range [][3]string{{"k", "theme_noir", "ok"}, {"k", "hint", "key_reused"}, {"l", "theme_noir", "already_owned"}, {"l", "story_manor", "insufficient_funds"}} {
 			a.Spend(c[0], c[1]).Want(c[2])
-			want(t, "RPCs for "+c[2], w.Meter.Reset().RPCs(), 1)
+			bt.Equal(t, "RPCs for "+c[2], w.Meter.Reset().RPCs(), 1)
 		}
-		want(t, "store calls", w.StoreCalls(), 0)
+		bt.Equal(t, "store calls", w.StoreCalls(), 0)
 	})
 }
 
@@ -85,7 +77,7 @@ func TestReplayHoldsAfterEverythingChanged(t *testing.T) {
 		w.Configure("items: {theme_noir: null, hint: {price: 99}}")
 		w.Advance(400 * bt.Day)
 		again := a.Call("spendCoins", order("k", line("hint", 1), line("theme_noir", 1), line("hint", 1)).With("expectedTotal", 1)).OK()
-		want(t, "the replay", again.Result, first.Result.With("replayed", true).With("balances", map[string]any{"coins": 0.0}))
+		bt.Equal(t, "the replay", again.Result, first.Result.With("replayed", true).With("balances", map[string]any{"coins": 0.0}))
 		a.Call("spendCoins", order("k", line("theme_noir", 1), line("hint", 3))).Want("key_reused")
 		w.WantCount(a.Path("ledger"), 3)
 	})
@@ -95,7 +87,7 @@ func TestKeysBelongToOnePlayerAndOneFunction(t *testing.T) {
 	each(t, 10, func(t *testing.T, w *bt.World, a bt.User) {
 		w.Grant("bob", "start", 10)
 		for _, u := range []bt.User{a, w.Player("bob")} {
-			want(t, "replayed", u.Spend("start", "hint").OK().Replayed, false)
+			bt.Equal(t, "replayed", u.Spend("start", "hint").OK().Replayed, false)
 			u.WantBalance(0, 0)
 		}
 	})
@@ -119,10 +111,10 @@ func TestRefusalsInOrderOfPrecedence(t *testing.T) {
 			{"insufficient_funds", "FAILED_PRECONDITION", order("k", dear, line("hint", 1)), bt.Fields{"total": 290.0, "balance": 50.0}},
 		} {
 			answer := a.Call("spendCoins", c.data).Want(c.reason)
-			want(t, "status", answer.Status, c.status)
-			want(t, "details", answer.Details, c.details.With("reason", c.reason).With("terminal", true).With("finish", false))
+			bt.Equal(t, "status", answer.Status, c.status)
+			bt.Equal(t, "details", answer.Details, c.details.With("reason", c.reason).With("terminal", true).With("finish", false))
 		}
-		want(t, "stored state", w.Dump(), before)
+		bt.Equal(t, "stored state", w.Dump(), before)
 
 		w.Grant("alice", "top-up", 230)
 		a.Spend("k", "story_manor").OK()
@@ -134,8 +126,8 @@ func TestRetryableRefusals(t *testing.T) {
 	each(t, 100, func(t *testing.T, w *bt.World, a bt.User) {
 		retryable := func(answer bt.Answer, reason, status string) {
 			t.Helper()
-			want(t, reason, []any{answer.Want(reason).Status, answer.Terminal, answer.Finish}, []any{status, false, false})
-			want(t, "the log's outcome", w.LastLog().Text("outcome"), reason)
+			bt.Equal(t, reason, []any{answer.Want(reason).Status, answer.Terminal, answer.Finish}, []any{status, false, false})
+			bt.Equal(t, "the log's outcome", w.LastLog().Text("outcome"), reason)
 		}
 		fail := func(err error) {
 			w.WrapDB(func(d db.DB) db.DB {
@@ -149,7 +141,7 @@ func TestRetryableRefusals(t *testing.T) {
 		fail(fault.New(fault.Busy, "down"))
 		retryable(a.Spend("k", "hint"), "busy", "UNAVAILABLE")
 		retryable(a.Spend("k", "hint"), "rate_limited", "RESOURCE_EXHAUSTED")
-		want(t, "log lines, the grant's included", len(w.Logs()), 5)
+		bt.Equal(t, "log lines, the grant's included", len(w.Logs()), 5)
 		a.WantBalance(0, 100)
 	})
 }
@@ -158,7 +150,7 @@ func TestAnyTextIsAKey(t *testing.T) {
 	keys := []string{"a/b/c", "..", ".", "__x__", "힌트 한 개", "a\x00b", " ", "k", "K", strings.Repeat("한", 255)}
 	each(t, int64(10*len(keys)), func(t *testing.T, w *bt.World, a bt.User) {
 		for _, key := range keys {
-			want(t, "replayed", []bool{a.Spend(key, "hint").OK().Replayed, a.Spend(key, "hint").OK().Replayed}, []bool{false, true})
+			bt.Equal(t, "replayed", []bool{a.Spend(key, "hint").OK().Replayed, a.Spend(key, "hint").OK().Replayed}, []bool{false, true})
 		}
 		a.WantBalance(0, 0)
 		w.WantCount(a.Path("ledger"), 1+len(keys))
@@ -170,7 +162,7 @@ func TestQuantityInEverySDKsForm(t *testing.T) {
 	each(t, 60, func(t *testing.T, _ *bt.World, a bt.User) {
 		for i, quantity := range []string{`2`, `2.0`, `{"@type": "type.googleapis.com/google.protobuf.Int64Value", "value": "2"}`} {
 			spent := a.Call("spendCoins", line("hint", json.RawMessage(quantity)).With("idempotencyKey", fmt.Sprint(i))).OK()
-			want(t, quantity, spent.Result.Int("charged.coins"), 20)
+			bt.Equal(t, quantity, spent.Result.Int("charged.coins"), 20)
 		}
 		a.WantBalance(0, 0)
 	})
@@ -202,7 +194,7 @@ func TestLimits(t *testing.T) {
 				t.Errorf("%q doesn't name %s", answer.Message, c.field)
 			}
 		}
-		want(t, "RPCs", w.Meter.Reset().RPCs(), 0)
+		bt.Equal(t, "RPCs", w.Meter.Reset().RPCs(), 0)
 		a.Call("spendCoins", order("k", line("theme_noir", 2))).Want("invalid_request")
 		a.Spend("k", "a/b/c").Want("unknown_item")
 
@@ -215,6 +207,6 @@ func TestLimits(t *testing.T) {
 // An entry's id is the lock on its key, so it must outlast every upgrade.
 func TestEntryIDNeverChanges(t *testing.T) {
 	each(t, 10, func(t *testing.T, _ *bt.World, a bt.User) {
-		want(t, "entryId", a.Spend("k", "hint").OK().Result.Text("entryId"), "spend-5d7c96341bc25459b2048902f8257a19b00b1dc9cd97622e7aeed7c005d51862")
+		bt.Equal(t, "entryId", a.Spend("k", "hint").OK().Result.Text("entryId"), "spend-5d7c96341bc25459b2048902f8257a19b00b1dc9cd97622e7aeed7c005d51862")
 	})
 }

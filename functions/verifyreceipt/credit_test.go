@@ -23,8 +23,8 @@ func TestPurchaseIsCreditedOnceAndRecorded(t *testing.T) {
 	eachStore(t, func(t *testing.T, w *bt.World, a, b bt.User, store string) {
 		r := a.Buy(store, "coins_500")
 		first := fresh(w, a, r).WantCredit(550, false)
-		want(t, "finish", first.Finish, true)
-		want(t, "balances", first.Result.Int("balances.coins"), 550)
+		bt.Equal(t, "finish", first.Finish, true)
+		bt.Equal(t, "balances", first.Result.Int("balances.coins"), 550)
 		a.WantBalance(500, 50)
 
 		id := first.Result.Text("receiptId")
@@ -33,33 +33,33 @@ func TestPurchaseIsCreditedOnceAndRecorded(t *testing.T) {
 			"seq": int64(1), "kind": "purchase", "currency": "coins", "paid": int64(500), "free": int64(50),
 			"at": w.Now(), "source": "sale", "receiptId": id, "store": store,
 		}) {
-			want(t, "the entry's "+field, entry[field], value)
+			bt.Equal(t, "the entry's "+field, entry[field], value)
 		}
-		want(t, "lines", entry.List("lines"), []bt.Fields{{"productId": "coins_500", "quantity": int64(1)}})
-		want(t, "the player's copy", w.Doc(a.Path("purchases/"+id)), bt.Fields{"productId": "coins_500", "status": "credited", "store": store})
-		want(t, "format", w.Doc("coinWallets/alice").Int("format"), 1)
+		bt.Equal(t, "lines", entry.List("lines"), []bt.Fields{{"productId": "coins_500", "quantity": int64(1)}})
+		bt.Equal(t, "the player's copy", w.Doc(a.Path("purchases/"+id)), bt.Fields{"productId": "coins_500", "status": "credited", "store": store})
+		bt.Equal(t, "format", w.Doc("coinWallets/alice").Int("format"), 1)
 
 		record := w.Doc("coinReceipts/" + id)
-		want(t, "status", record.Text("status"), "credited")
-		want(t, "purchasedAt", record.Time("purchasedAt"), w.Now())
-		want(t, "has a country", record.Text("country") != "", true)
-		want(t, "expireAt", record["expireAt"], nil)
+		bt.Equal(t, "status", record.Text("status"), "credited")
+		bt.Equal(t, "purchasedAt", record.Time("purchasedAt"), w.Now())
+		bt.Equal(t, "has a country", record.Text("country") != "", true)
+		bt.Equal(t, "expireAt", record["expireAt"], nil)
 		if store == bt.Play {
-			want(t, "orderId", record.Text("orderId"), r.OrderID)
-			want(t, "consumed", onPlay(w, r).Consumed, true)
+			bt.Equal(t, "orderId", record.Text("orderId"), r.OrderID)
+			bt.Equal(t, "consumed", w.AtPlay(r).Consumed, true)
 		} else {
-			want(t, "price", record.Int("price.micros"), 990_000)
+			bt.Equal(t, "price", record.Int("price.micros"), 990_000)
 		}
-		want(t, "the receipt is still stored", strings.Contains(fmt.Sprint(w.Dump()), r.Receipt), false)
+		bt.Equal(t, "the receipt is still stored", strings.Contains(fmt.Sprint(w.Dump()), r.Receipt), false)
 
 		// A replay repeats the credit and gives today's balance, for ever.
 		a.Spend("k", "theme_noir").OK()
 		w.Advance(400 * bt.Day)
 		w.Configure("products: {coins_500: {paid: 1}}")
 		again := remembered(w, a, r).WantCredit(550, true)
-		want(t, "the replay", again.Result, first.Result.With("replayed", true).With("balances", map[string]any{"coins": 450.0}))
+		bt.Equal(t, "the replay", again.Result, first.Result.With("replayed", true).With("balances", map[string]any{"coins": 450.0}))
 		refusal := remembered(w, b, r).Want("already_claimed")
-		want(t, "the owner is named", strings.Contains(fmt.Sprint(refusal.Message, refusal.Details), a.UID), false)
+		bt.Equal(t, "the owner is named", strings.Contains(fmt.Sprint(refusal.Message, refusal.Details), a.UID), false)
 		a.WantBalance(450, 0)
 		b.WantBalance(0, 0)
 	})
@@ -75,7 +75,7 @@ func TestCostOfAFirstCredit(t *testing.T) {
 			bt.Apple: {Gets: 3, Commits: 1, Reads: 15, Writes: 4},
 			bt.Play:  {Gets: 5, Commits: 2, Reads: 22, Writes: 6},
 		}
-		want(t, "the cost", w.Meter.Reset(), costs[store])
+		bt.Equal(t, "the cost", w.Meter.Reset(), costs[store])
 	})
 }
 
@@ -92,7 +92,7 @@ func TestPurchaseConsumedByTheAppIsCreditedOnce(t *testing.T) {
 		a.Verify(r).WantCredit(100, false)
 		remembered(w, a, r).WantCredit(100, true)
 		a.WantBalance(100, 0)
-		want(t, "consumes", w.Play.Calls(playsim.Finishes), 0)
+		bt.Equal(t, "consumes", w.Play.Calls(playsim.Finishes), 0)
 	})
 }
 
@@ -102,15 +102,15 @@ func TestPendingIsVisibleAndThenCredited(t *testing.T) {
 		a.Verify(r).Want("pending")
 		w.WantCount("coinRejections", 0)
 		a.WantBalance(0, 0)
-		want(t, "the player's copy", w.Only(a.Path("purchases")).Text("status"), "pending")
-		want(t, "pending", a.Wallet().OK().Result.List("pending"), []bt.Fields{{"productId": "coins_100"}})
-		want(t, "consumes", w.Play.Calls(playsim.Finishes), 0)
+		bt.Equal(t, "the player's copy", w.Only(a.Path("purchases")).Text("status"), "pending")
+		bt.Equal(t, "pending", a.Wallet().OK().Result.List("pending"), []bt.Fields{{"productId": "coins_100"}})
+		bt.Equal(t, "consumes", w.Play.Calls(playsim.Finishes), 0)
 
 		w.FromPlay(w.Play.Settle(r.ID))
 		a.Verify(r).WantCredit(100, false)
 		a.WantBalance(100, 0)
-		want(t, "the player's copy", w.Only(a.Path("purchases")).Text("status"), "credited")
-		want(t, "pending", len(a.Wallet().OK().Result.List("pending")), 0)
+		bt.Equal(t, "the player's copy", w.Only(a.Path("purchases")).Text("status"), "credited")
+		bt.Equal(t, "pending", len(a.Wallet().OK().Result.List("pending")), 0)
 	})
 }
 
@@ -118,7 +118,7 @@ func TestReceiptBeforeSignInStoresNothing(t *testing.T) {
 	eachStore(t, func(t *testing.T, w *bt.World, a, _ bt.User, store string) {
 		r := a.Buy(store, "coins_100")
 		w.Nobody().Verify(r).Want("unauthenticated")
-		want(t, "documents, RPCs and store calls", len(w.Dump())+w.Meter.Snapshot().RPCs()+w.StoreCalls(), 0)
+		bt.Equal(t, "documents, RPCs and store calls", len(w.Dump())+w.Meter.Snapshot().RPCs()+w.StoreCalls(), 0)
 		a.Verify(r).WantCredit(100, false)
 	})
 }
@@ -128,12 +128,12 @@ func TestFailedConsumeStaysOwed(t *testing.T) {
 		r := a.Buy(bt.Play, "coins_100")
 		w.Play.FailNext(1, playsim.Fault{Endpoints: playsim.Consume, Status: 409, Reason: "concurrentUpdate"})
 		a.Verify(r).WantCredit(100, false)
-		want(t, "consumed", onPlay(w, r).Consumed, false)
+		bt.Equal(t, "consumed", w.AtPlay(r).Consumed, false)
 
 		w.Advance(15 * time.Minute)
 		w.Reconcile().OK()
-		want(t, "consumed", onPlay(w, r).Consumed, true)
-		want(t, "the token is still stored", strings.Contains(fmt.Sprint(w.Dump()), r.Receipt), false)
+		bt.Equal(t, "consumed", w.AtPlay(r).Consumed, true)
+		bt.Equal(t, "the token is still stored", strings.Contains(fmt.Sprint(w.Dump()), r.Receipt), false)
 		a.WantBalance(100, 0)
 	})
 }
@@ -142,8 +142,8 @@ func TestNothingIsConsumedBeforeTheCommit(t *testing.T) {
 	each(t, func(t *testing.T, w *bt.World, a, _ bt.User) {
 		r := a.Buy(bt.Play, "coins_100")
 		failCommits(w, errors.New("disk on fire"))
-		want(t, "finish", a.Verify(r).Want("internal").Finish, false)
-		want(t, "consumed", onPlay(w, r).Consumed, false)
+		bt.Equal(t, "finish", a.Verify(r).Want("internal").Finish, false)
+		bt.Equal(t, "consumed", w.AtPlay(r).Consumed, false)
 		w.WrapDB(func(d db.DB) db.DB { return d })
 		a.Verify(r).WantCredit(100, false)
 	})
@@ -174,7 +174,7 @@ func TestCommitThatLandsButReportsFailureIsTheFirstAnswer(t *testing.T) {
 		a.Verify(r).WantCredit(100, false)
 		a.WantBalance(100, 0)
 		if store == bt.Play {
-			want(t, "consumed", onPlay(w, r).Consumed, true)
+			bt.Equal(t, "consumed", w.AtPlay(r).Consumed, true)
 		}
 	})
 }
@@ -183,7 +183,7 @@ func TestCreditOutlivesAnAppThatHangsUp(t *testing.T) {
 	each(t, func(t *testing.T, w *bt.World, a, _ bt.User) {
 		ctx, hangUp := context.WithCancel(t.Context())
 		defer hangUp()
-		intercept(w, func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
+		w.Intercept(func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
 			hangUp()
 			return next.RoundTrip(r)
 		})
@@ -200,7 +200,7 @@ func TestAppleTransactionUnderSeveralSignatures(t *testing.T) {
 			w.Advance(time.Minute)
 			jws, err := w.Apple.Receipt(r.ID, 0)
 			w.Must(err)
-			want(t, "the same JWS", jws == r.Receipt, false)
+			bt.Equal(t, "the same JWS", jws == r.Receipt, false)
 			r.Receipt = jws
 			remembered(w, a, r).WantCredit(100, true)
 		}
@@ -246,14 +246,14 @@ func TestBundleIsHeldAndCreditedWhole(t *testing.T) {
 		r := w.BuyPlay(playsim.BuyOptions{AccountToken: a.Token(), Bundle: []string{"coins_500", "coins_new"}})
 		a.Verify(r).Want("unknown_product")
 		a.WantBalance(0, 0)
-		want(t, "consumes", w.Play.Calls(playsim.Finishes), 0)
+		bt.Equal(t, "consumes", w.Play.Calls(playsim.Finishes), 0)
 
 		w.Configure("products: {coins_new: {paid: 7}}")
 		a.Verify(r.As("coins_500")).WantCredit(657, false)
 		remembered(w, a, r).WantCredit(657, true)
 		a.WantBalance(607, 50)
-		want(t, "lines", len(w.Only(a.Path("ledger")).List("lines")), 3)
-		want(t, "consumed", onPlay(w, r).Consumed, true)
+		bt.Equal(t, "lines", len(w.Only(a.Path("ledger")).List("lines")), 3)
+		bt.Equal(t, "consumed", w.AtPlay(r).Consumed, true)
 	})
 }
 
@@ -277,8 +277,8 @@ func TestLocksAreKeyedOnTheStoresIDs(t *testing.T) {
 	each(t, func(t *testing.T, w *bt.World, a, _ bt.User) {
 		play, apple := a.Buy(bt.Play, "coins_100"), a.Buy(bt.Apple, "coins_100")
 		playID := a.Verify(play).OK().Result.Text("receiptId")
-		want(t, "Play", playID, purchase.Key("google_play", play.Receipt))
-		want(t, "its order", w.Doc("coinOrders/"+purchase.Key("google_play", "order", play.OrderID)).Text("credited"), playID)
-		want(t, "Apple", a.Verify(apple).OK().Result.Text("receiptId"), purchase.Key("app_store", "Production", apple.ID))
+		bt.Equal(t, "Play", playID, purchase.Key("google_play", play.Receipt))
+		bt.Equal(t, "its order", w.Doc("coinOrders/"+purchase.Key("google_play", "order", play.OrderID)).Text("credited"), playID)
+		bt.Equal(t, "Apple", a.Verify(apple).OK().Result.Text("receiptId"), purchase.Key("app_store", "Production", apple.ID))
 	})
 }

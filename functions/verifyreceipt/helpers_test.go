@@ -5,13 +5,11 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"net/http"
-	"reflect"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/coinledger/coinledger/internal/applesim"
-	"github.com/coinledger/coinledger/internal/backend"
 	bt "github.com/coinledger/coinledger/internal/backendtest"
 	"github.com/coinledger/coinledger/internal/dbtest"
 	"github.com/coinledger/coinledger/internal/playsim"
@@ -33,13 +31,6 @@ func eachStore(t *testing.T, test func(t *testing.T, w *bt.World, a, b bt.User, 
 		t.Run(store, func(t *testing.T) {
 			each(t, func(t *testing.T, w *bt.World, a, b bt.User) { test(t, w, a, b, store) })
 		})
-	}
-}
-
-func want[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("%s: got %v, want %v", what, got, want)
 	}
 }
 
@@ -73,21 +64,10 @@ func storesDown(w *bt.World) {
 	w.Apple.Down(applesim.Fault{})
 }
 
-func storesUp(w *bt.World) {
-	w.Play.Recover()
-	w.Apple.Recover()
-}
-
 // asked counts how often a store was asked about a one-time purchase. Play's
 // second call, which tells a promo from a sale, is part of the same question.
 func asked(w *bt.World) int {
 	return w.Play.Calls(playsim.ProductV2) + w.Apple.Calls(applesim.TransactionInfo)
-}
-
-func onPlay(w *bt.World, r bt.Receipt) playsim.Purchase {
-	p, err := w.Play.Get(r.ID)
-	w.Must(err)
-	return p
 }
 
 // remembered presents r, and requires an answer from one read and nothing else.
@@ -107,7 +87,7 @@ func fresh(w *bt.World, u bt.User, r bt.Receipt) bt.Answer {
 	w.T.Helper()
 	before := asked(w)
 	answer := u.Verify(r)
-	want(w.T, "lookups for "+answer.Reason, asked(w)-before, 1)
+	bt.Equal(w.T, "lookups for "+answer.Reason, asked(w)-before, 1)
 	return answer
 }
 
@@ -122,24 +102,11 @@ func resign(w *bt.World, a *applesim.Authority, r bt.Receipt, field string, valu
 	return r
 }
 
-type roundTripper func(*http.Request) (*http.Response, error)
-
-func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
-
-// intercept puts handle between the functions and the stores.
-func intercept(w *bt.World, handle func(*http.Request, http.RoundTripper) (*http.Response, error)) {
-	w.Change(func(o *backend.Options) {
-		o.Outside.Transport = func(next http.RoundTripper) http.RoundTripper {
-			return roundTripper(func(r *http.Request) (*http.Response, error) { return handle(r, next) })
-		}
-	})
-}
-
 // twin returns a second token for which Play gives r's answer, order id and all.
 func twin(w *bt.World, r bt.Receipt) bt.Receipt {
 	const token = "second-token-for-the-same-order"
 	original := r.Receipt
-	intercept(w, func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
+	w.Intercept(func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
 		request = request.Clone(request.Context())
 		request.URL.Path, request.URL.RawPath = strings.Replace(request.URL.Path, token, original, 1), ""
 		return next.RoundTrip(request)

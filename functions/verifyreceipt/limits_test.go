@@ -24,7 +24,7 @@ func TestTestPurchasesAreCappedPerWalletAndProduct(t *testing.T) {
 		a.Verify(a.Buy(store, "coins_100")).WantCredit(100, false)
 		a.WantBalance(100, 850)
 		b.WantBalance(0, 400)
-		want(t, "source", a.Entries()[0].Text("source"), "test")
+		bt.Equal(t, "source", a.Entries()[0].Text("source"), "test")
 	})
 }
 
@@ -35,7 +35,7 @@ func TestLimitsStopCoinsAndNeverAnEntitlement(t *testing.T) {
 			o.product = "remove_ads"
 			u.Verify(buy(w, store, o)).WantCredit(0, false)
 			u.WantBalance(0, 0)
-			want(t, "has no_ads", u.Entitlements()["no_ads"] != nil, true)
+			bt.Equal(t, "has no_ads", u.Entitlements()["no_ads"] != nil, true)
 		}
 	})
 }
@@ -66,8 +66,8 @@ func TestStoreLookupsAreLimitedPerPlayer(t *testing.T) {
 		first, third := a.Buy(bt.Play, "coins_100"), a.Buy(bt.Play, "coins_100")
 		a.Verify(first).OK()
 		a.Verify(a.Buy(bt.Apple, "coins_100")).OK()
-		want(t, "retryAfterMs", a.Verify(third).Want("rate_limited").Details.Int("retryAfterMs"), 30_000)
-		want(t, "lookups", w.Lookups(), 2)
+		bt.Equal(t, "retryAfterMs", a.Verify(third).Want("rate_limited").Details.Int("retryAfterMs"), 30_000)
+		bt.Equal(t, "lookups", w.Lookups(), 2)
 
 		remembered(w, a, first).WantCredit(100, true)
 		b.Verify(b.Buy(bt.Play, "coins_100")).WantCredit(100, false)
@@ -82,7 +82,7 @@ func TestOneLogLinePerRequest(t *testing.T) {
 		r := a.Buy(store, "coins_100")
 		storesDown(w)
 		a.Verify(r)
-		storesUp(w)
+		w.StoresUp()
 		b.Verify(r)
 		request := a.Request("verifyReceipt", r.Fields())
 		request.Header.Set("X-Cloud-Trace-Context", trace+"/1;o=1")
@@ -94,15 +94,15 @@ func TestOneLogLinePerRequest(t *testing.T) {
 		for _, line := range lines {
 			got = append(got, fmt.Sprint(line["severity"], " ", line["function"], " ", line["uid"], " ", line["outcome"]))
 		}
-		want(t, "lines", got, []string{
+		bt.Equal(t, "lines", got, []string{
 			"WARNING verifyReceipt alice store_unavailable", "INFO verifyReceipt bob ownership_mismatch",
 			"INFO verifyReceipt alice ok", "INFO verifyReceipt alice ok",
 		})
-		want(t, "trace", lines[2]["logging.googleapis.com/trace"], any("projects/demo-coinledger/traces/"+trace))
-		want(t, "length", lines[0].Int("receipt.length"), int64(len(r.Receipt)))
+		bt.Equal(t, "trace", lines[2]["logging.googleapis.com/trace"], any("projects/demo-coinledger/traces/"+trace))
+		bt.Equal(t, "length", lines[0].Int("receipt.length"), int64(len(r.Receipt)))
 		for i, line := range lines {
-			want(t, "the same fingerprint", line.Text("receipt.fingerprint") == lines[0].Text("receipt.fingerprint"), i < 3)
-			want(t, "the same receiptId", line.Text("receiptId") == id, i < 3)
+			bt.Equal(t, "the same fingerprint", line.Text("receipt.fingerprint") == lines[0].Text("receipt.fingerprint"), i < 3)
+			bt.Equal(t, "the same receiptId", line.Text("receiptId") == id, i < 3)
 		}
 	})
 }

@@ -43,7 +43,7 @@ func TestBrokenConnectionsAndSenselessAnswers(t *testing.T) {
 	for _, body := range []string{"", "{}", "null", "<html>"} {
 		t.Run(cmp.Or(body, "no connection"), func(t *testing.T) {
 			eachStore(t, func(_ *testing.T, w *bt.World, a, _ bt.User, store string) {
-				intercept(w, func(r *http.Request, _ http.RoundTripper) (*http.Response, error) {
+				w.Intercept(func(r *http.Request, _ http.RoundTripper) (*http.Response, error) {
 					if body == "" {
 						return nil, fmt.Errorf("no route to %s", r.URL)
 					}
@@ -66,14 +66,14 @@ func TestInboxKeepsTwentyReceiptsACaller(t *testing.T) {
 			receipts = append(receipts, w.BuyPlay(playsim.BuyOptions{AccountToken: a.Token(), Consumed: true}))
 		}
 		answers := bt.Together(len(receipts), func(i int) bt.Answer { return a.Verify(receipts[i]) })
-		want(t, "answers", bt.Tally(answers), map[string]int{"store_unavailable": 23})
+		bt.Equal(t, "answers", bt.Tally(answers), map[string]int{"store_unavailable": 23})
 		for _, row := range w.WantCount("coinInbox", 20) {
-			want(t, "expireAt", row.Time("expireAt"), w.Now().Add(30*bt.Day))
+			bt.Equal(t, "expireAt", row.Time("expireAt"), w.Now().Add(30*bt.Day))
 		}
 		b.Verify(b.Buy(bt.Apple, "coins_100")).Want("store_unavailable")
 		w.WantCount("coinInbox", 21)
 
-		storesUp(w)
+		w.StoresUp()
 		w.ReconcileNow().OK()
 		w.WantCount("coinInbox", 0)
 		a.WantBalance(2000, 0)
@@ -90,7 +90,7 @@ func TestExpiredInboxRowsMakeRoom(t *testing.T) {
 	}
 	w.Advance(30 * bt.Day)
 	a.Verify(a.Buy(bt.Play, "coins_500")).Want("store_unavailable")
-	storesUp(w)
+	w.StoresUp()
 	w.ReconcileNow().OK()
 	a.WantBalance(500, 50)
 }

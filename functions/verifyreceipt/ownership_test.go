@@ -58,7 +58,7 @@ func TestOwnership(t *testing.T) {
 				each(t, func(t *testing.T, w *bt.World, a, b bt.User) {
 					w.Configure("unbound: " + unbound)
 					r := c.buy(w, c.mark(a.Token()))
-					want(t, "answers", []string{b.Verify(r).Reason, a.Verify(r).Reason}, map[string][]string{
+					bt.Equal(t, "answers", []string{b.Verify(r).Reason, a.Verify(r).Reason}, map[string][]string{
 						alice:  {"ownership_mismatch", "ok"},
 						bob:    {"ok", "already_claimed"},
 						nobody: {"ownership_mismatch", "ownership_mismatch"},
@@ -70,7 +70,7 @@ func TestOwnership(t *testing.T) {
 							u.WantBalance(0, 0)
 						}
 					}
-					want(t, "held", w.Only("coinReceipts").Text("status") == "held", owner == nobody)
+					bt.Equal(t, "held", w.Only("coinReceipts").Text("status") == "held", owner == nobody)
 				})
 			})
 		}
@@ -81,13 +81,13 @@ func TestPromoCodesRedeemedBeforeSignUp(t *testing.T) {
 	each(t, func(t *testing.T, w *bt.World, a, b bt.User) {
 		for range 2 {
 			r := w.BuyPlay(playsim.BuyOptions{Promo: true})
-			want(t, "order id", r.OrderID, "")
+			bt.Equal(t, "order id", r.OrderID, "")
 			a.Verify(r).WantCredit(100, false)
 			remembered(w, b, r).Want("already_claimed")
 		}
 		a.WantBalance(0, 200)
 		b.WantBalance(0, 0)
-		want(t, "source", a.Entries()[0].Text("source"), "promo")
+		bt.Equal(t, "source", a.Entries()[0].Text("source"), "promo")
 	})
 }
 
@@ -95,11 +95,11 @@ func TestAnotherPlayerOnTheBuyersPhone(t *testing.T) {
 	eachStore(t, func(t *testing.T, w *bt.World, a, b bt.User, store string) {
 		r := a.Buy(store, "coins_100")
 		for range 3 {
-			want(t, "finish", b.Verify(r).Want("ownership_mismatch").Finish, store == bt.Apple)
+			bt.Equal(t, "finish", b.Verify(r).Want("ownership_mismatch").Finish, store == bt.Apple)
 		}
-		want(t, "store calls", w.StoreCalls(), 1)
+		bt.Equal(t, "store calls", w.StoreCalls(), 1)
 		b.Wallet().OK()
-		want(t, "balances", a.Wallet().OK().Result.Int("balances.coins"), 100)
+		bt.Equal(t, "balances", a.Wallet().OK().Result.Int("balances.coins"), 100)
 		a.WantBalance(100, 0)
 		b.WantBalance(0, 0)
 		remembered(w, b, r).Want("already_claimed")
@@ -127,7 +127,7 @@ func TestChangingTheNamespaceStrandsNothing(t *testing.T) {
 		a.Verify(presented).WantCredit(100, false)
 
 		token := a.Wallet().OK().Result.Text("accountToken")
-		want(t, "the same token", token == old, false)
+		bt.Equal(t, "the same token", token == old, false)
 		a.Verify(buy(w, store, order{token: token})).WantCredit(100, false)
 		a.WantBalance(300, 0)
 	})

@@ -15,12 +15,12 @@ func TestTwentyCopiesAskTheStoreOnce(t *testing.T) {
 	eachStore(t, func(t *testing.T, w *bt.World, a, _ bt.User, store string) {
 		r := a.Buy(store, "coins_100")
 		answers := bt.Together(20, func(int) bt.Answer { return a.Verify(r) })
-		want(t, "answers", bt.Tally(answers), map[string]int{"ok": 1, "replayed": 19})
+		bt.Equal(t, "answers", bt.Tally(answers), map[string]int{"ok": 1, "replayed": 19})
 		for _, answer := range answers {
-			want(t, "credited", answer.Result.Int("credited.coins"), 100)
-			want(t, "balances", answer.Result.Int("balances.coins"), 100)
+			bt.Equal(t, "credited", answer.Result.Int("credited.coins"), 100)
+			bt.Equal(t, "balances", answer.Result.Int("balances.coins"), 100)
 		}
-		want(t, "lookups", w.Lookups(), 1)
+		bt.Equal(t, "lookups", w.Lookups(), 1)
 		a.WantBalance(100, 0)
 	})
 }
@@ -29,7 +29,7 @@ func TestTwentyCopiesOverFourInstances(t *testing.T) {
 	eachStore(t, func(t *testing.T, w *bt.World, a, _ bt.User, store string) {
 		w.Scale(4)
 		r := a.Buy(store, "coins_100")
-		want(t, "answers", bt.Tally(bt.Together(20, func(int) bt.Answer { return a.Verify(r) })), map[string]int{"ok": 1, "replayed": 19})
+		bt.Equal(t, "answers", bt.Tally(bt.Together(20, func(int) bt.Answer { return a.Verify(r) })), map[string]int{"ok": 1, "replayed": 19})
 		a.WantBalance(100, 0)
 	})
 }
@@ -40,7 +40,7 @@ func TestTwentyPlayersRaceForAPromo(t *testing.T) {
 		r := w.BuyPlay(playsim.BuyOptions{Promo: true})
 		player := func(i int) bt.User { return w.Player(fmt.Sprint("player", i)) }
 		answers := bt.Together(20, func(i int) bt.Answer { return player(i).Verify(r) })
-		want(t, "answers", bt.Tally(answers), map[string]int{"ok": 1, "already_claimed": 19})
+		bt.Equal(t, "answers", bt.Tally(answers), map[string]int{"ok": 1, "already_claimed": 19})
 		for i, answer := range answers {
 			player(i).WantBalance(0, answer.Result.Int("credited.coins"))
 		}
@@ -53,8 +53,8 @@ func TestTwoTokensRaceForOneOrder(t *testing.T) {
 		r := w.BuyPlay(playsim.BuyOptions{})
 		players, receipts := []bt.User{a, b}, []bt.Receipt{r, twin(w, r)}
 		answers := bt.Together(2, func(i int) bt.Answer { return players[i].Verify(receipts[i]) })
-		want(t, "answers", bt.Tally(answers), map[string]int{"ok": 1, "order_conflict": 1})
-		want(t, "entries", len(a.Entries())+len(b.Entries()), 1)
+		bt.Equal(t, "answers", bt.Tally(answers), map[string]int{"ok": 1, "order_conflict": 1})
+		bt.Equal(t, "entries", len(a.Entries())+len(b.Entries()), 1)
 	})
 }
 
@@ -66,7 +66,7 @@ func TestRacingTestPurchasesKeepTheCap(t *testing.T) {
 			receipts = append(receipts, buy(w, bt.Apple, order{token: a.Token(), test: true}))
 		}
 		answers := bt.Together(8, func(i int) bt.Answer { return a.Verify(receipts[i]) })
-		want(t, "answers", bt.Tally(answers), map[string]int{"ok": 3, "test_limit_reached": 5})
+		bt.Equal(t, "answers", bt.Tally(answers), map[string]int{"ok": 3, "test_limit_reached": 5})
 		a.WantBalance(0, 300)
 	})
 }
@@ -88,7 +88,7 @@ func TestTornReadNeverReplaysAnOldBalance(t *testing.T) {
 			return 0
 		})
 		answer := a.Verify(r).WantCredit(100, true)
-		want(t, fmt.Sprint("the balance with a tear at ", cut), answer.Result.Int("balances.coins"), 100)
+		bt.Equal(t, fmt.Sprint("the balance with a tear at ", cut), answer.Result.Int("balances.coins"), 100)
 		a.WantBalance(100, 0)
 	}
 }

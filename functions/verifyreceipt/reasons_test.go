@@ -92,10 +92,10 @@ func TestReasons(t *testing.T) {
 					r := c.setUp(scene{w, a, b, store})
 					finishes := w.Play.Calls(playsim.Finishes)
 					first := a.Verify(r).Want(c.reason)
-					want(t, "status", first.Status, c.status)
-					want(t, "terminal", first.Terminal, c.terminal)
-					want(t, "finish", first.Finish, c.finish == always || c.finish == store)
-					want(t, "the log's outcome", w.LastLog().Text("outcome"), c.reason)
+					bt.Equal(t, "status", first.Status, c.status)
+					bt.Equal(t, "terminal", first.Terminal, c.terminal)
+					bt.Equal(t, "finish", first.Finish, c.finish == always || c.finish == store)
+					bt.Equal(t, "the log's outcome", w.LastLog().Text("outcome"), c.reason)
 					w.WantCount("coinRejections", c.rejections)
 
 					var second bt.Answer
@@ -104,8 +104,8 @@ func TestReasons(t *testing.T) {
 					} else {
 						second = a.Verify(r)
 					}
-					want(t, "the second answer", second.Details, first.Details)
-					want(t, "consumes", w.Play.Calls(playsim.Finishes), finishes)
+					bt.Equal(t, "the second answer", second.Details, first.Details)
+					bt.Equal(t, "consumes", w.Play.Calls(playsim.Finishes), finishes)
 					a.WantBalance(0, 0)
 				})
 			})
@@ -206,7 +206,7 @@ func TestBadRequestsAreRefusedWithoutAnyCall(t *testing.T) {
 			t.Errorf("got %s: %s; want %s about %s", answer.Reason, answer.Message, c.reason, c.mention)
 		}
 	}
-	want(t, "RPCs and store calls", w.Meter.Snapshot().RPCs()+w.StoreCalls(), 0)
+	bt.Equal(t, "RPCs and store calls", w.Meter.Snapshot().RPCs()+w.StoreCalls(), 0)
 	a.Call("verifyReceipt", play).WantCredit(100, false)
 	a.Call("verifyReceipt", apple).WantCredit(100, false)
 }

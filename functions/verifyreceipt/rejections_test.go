@@ -13,8 +13,8 @@ func TestCancelledBlocksEveryoneForThirtyDays(t *testing.T) {
 		r := cancelled(w, a)
 		fresh(w, a, r).Want("cancelled")
 		row := w.Only("coinRejections")
-		want(t, "reason", row.Text("reason"), "cancelled")
-		want(t, "expireAt", row.Time("expireAt"), w.Now().Add(30*bt.Day))
+		bt.Equal(t, "reason", row.Text("reason"), "cancelled")
+		bt.Equal(t, "expireAt", row.Time("expireAt"), w.Now().Add(30*bt.Day))
 
 		w.Configure("products: {coins_new: {paid: 1}}")
 		w.Advance(30*bt.Day - time.Second)
@@ -24,7 +24,7 @@ func TestCancelledBlocksEveryoneForThirtyDays(t *testing.T) {
 		// The row is still there, as it may be for a day under a TTL policy.
 		w.Advance(time.Second)
 		fresh(w, b, r).Want("cancelled")
-		want(t, "expireAt", w.Only("coinRejections").Time("expireAt"), w.Now().Add(30*bt.Day))
+		bt.Equal(t, "expireAt", w.Only("coinRejections").Time("expireAt"), w.Now().Add(30*bt.Day))
 	})
 }
 
@@ -44,7 +44,7 @@ func TestWrongKindOrAppBlocksOnlyThatClaim(t *testing.T) {
 		w.Configure("googlePlay: {packageNames: [com.example.sleuth, com.example.lite]}")
 		right := a.Buy(bt.Play, "coins_100").Fields().With("packageName", bt.App)
 		for _, wrong := range []bt.Fields{right.With("packageName", "com.example.lite"), right.With("productId", "monthly_pass")} {
-			want(t, "finish", b.Call("verifyReceipt", wrong).Finish, false)
+			bt.Equal(t, "finish", b.Call("verifyReceipt", wrong).Finish, false)
 		}
 		w.WantCount("coinRejections", 2)
 		a.Call("verifyReceipt", right).WantCredit(100, false)
@@ -79,8 +79,8 @@ func TestRejectionsLapseWithTheConfiguration(t *testing.T) {
 				w.Configure(c.before)
 				r := buy(w, store, c.order)
 				a.Verify(r).Want(c.reason)
-				want(t, "status", w.Only("coinReceipts").Text("status"), "held")
-				want(t, "consumes", w.Play.Calls(playsim.Finishes), 0)
+				bt.Equal(t, "status", w.Only("coinReceipts").Text("status"), "held")
+				bt.Equal(t, "consumes", w.Play.Calls(playsim.Finishes), 0)
 				w.Restart()
 				remembered(w, a, r).Want(c.reason)
 
@@ -97,9 +97,9 @@ func TestUnknownReceiptBacksOff(t *testing.T) {
 		r := a.Buy(store, "coins_100")
 		hide(w, r, true)
 		for _, seconds := range []int64{1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 3600, 3600} {
-			want(t, "retryAfterMs", fresh(w, a, r).Want("receipt_not_found").Details.Int("retryAfterMs"), seconds*1000)
+			bt.Equal(t, "retryAfterMs", fresh(w, a, r).Want("receipt_not_found").Details.Int("retryAfterMs"), seconds*1000)
 			w.Advance(time.Duration(seconds)*time.Second - time.Millisecond)
-			want(t, "retryAfterMs", remembered(w, a, r).Want("receipt_not_found").Details.Int("retryAfterMs"), 1)
+			bt.Equal(t, "retryAfterMs", remembered(w, a, r).Want("receipt_not_found").Details.Int("retryAfterMs"), 1)
 			w.Advance(time.Millisecond)
 		}
 		hide(w, r, false)

@@ -2,8 +2,10 @@ package backendtest
 
 import (
 	"cmp"
+	"net/http"
 
 	"github.com/coinledger/coinledger/internal/applesim"
+	"github.com/coinledger/coinledger/internal/backend"
 	"github.com/coinledger/coinledger/internal/playsim"
 )
 
@@ -121,4 +123,31 @@ func (w *World) Deliver() []Notification {
 		w.Notify(n).OK()
 	}
 	return taken
+}
+
+// AtPlay returns what Play holds of a purchase now.
+func (w *World) AtPlay(r Receipt) playsim.Purchase {
+	w.T.Helper()
+	p, err := w.Play.Get(r.ID)
+	w.Must(err)
+	return p
+}
+
+// StoresUp clears both stores' faults.
+func (w *World) StoresUp() {
+	w.Play.Recover()
+	w.Apple.Recover()
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+// Intercept restarts with handle between the functions and the stores.
+func (w *World) Intercept(handle func(*http.Request, http.RoundTripper) (*http.Response, error)) {
+	w.Change(func(o *backend.Options) {
+		o.Outside.Transport = func(next http.RoundTripper) http.RoundTripper {
+			return roundTripper(func(r *http.Request) (*http.Response, error) { return handle(r, next) })
+		}
+	})
 }

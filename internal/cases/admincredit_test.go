@@ -36,7 +36,7 @@ func TestAnOperatorCreditsALostAccountsPurchase(t *testing.T) {
 			credit(w, b, subject.With("ticket", "T-1")).WantCredit(550, false)
 			same(t, "the store was asked", w.Lookups() > lookups, true)
 			if store == Play {
-				same(t, "consumed", atPlay(w, r).Consumed, true)
+				same(t, "consumed", w.AtPlay(r).Consumed, true)
 			}
 			credit(w, b, subject).WantCredit(550, true)
 			credit(w, w.Player("c"), subject).Want("already_claimed")
@@ -173,7 +173,7 @@ func TestARecordIsNoProofWithoutTheStore(t *testing.T) {
 		record := byRecord(w, "held")
 		storeDown(w, store)
 		credit(w, b, record).Want("store_unavailable")
-		storesUp(w)
+		w.StoresUp()
 		refund(w, r, 0)
 		credit(w, b, record).Want("refunded")
 		nextPass(w)

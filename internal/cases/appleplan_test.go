@@ -2,10 +2,6 @@ package cases
 
 import (
 	"fmt"
-	"maps"
-	"net/http"
-	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -73,27 +69,14 @@ func TestAnAppleTrialCoversNoTime(t *testing.T) {
 	})
 }
 
-// appleSubscription signs periods that the simulator doesn't sell, and has Apple's API give them.
+// appleSubscription signs periods of one subscription of u's.
 func appleSubscription(w *World, u User) func(id, product, reason string, from time.Time, length time.Duration, more Fields) Receipt {
-	signed := map[string]string{}
-	rewrite(w, func(path string, status int, body string) (int, string) {
-		if _, id, found := strings.Cut(path, "/v1/transactions/"); found {
-			return http.StatusOK, `{"signedTransactionInfo":"` + signed[id] + `"}`
-		}
-		if strings.Contains(path, "/v2/history/") {
-			return http.StatusOK, `{"signedTransactions":["` + strings.Join(slices.Sorted(maps.Values(signed)), `","`) + `"]}`
-		}
-		return status, body
-	})
+	transaction := appleTransactions(w)
 	return func(id, product, reason string, from time.Time, length time.Duration, more Fields) Receipt {
-		claims := Fields{
-			"transactionId": id, "originalTransactionId": "900", "webOrderLineItemId": "7" + id, "bundleId": App, "environment": "Production",
-			"productId": product, "type": "Auto-Renewable Subscription", "transactionReason": reason, "appAccountToken": u.Token(),
-			"purchaseDate": from.UnixMilli(), "expiresDate": from.Add(length).UnixMilli(), "signedDate": w.Now().UnixMilli(),
-		}
-		maps.Copy(claims, more)
-		signed[id] = sign(w, w.Apple.Authority, claims)
-		return Receipt{Store: Apple, Receipt: signed[id], ProductID: product}
+		return transaction(id, product, Fields{
+			"type": "Auto-Renewable Subscription", "webOrderLineItemId": "7" + id, "transactionReason": reason, "appAccountToken": u.Token(),
+			"purchaseDate": from.UnixMilli(), "expiresDate": from.Add(length).UnixMilli(),
+		}, more)
 	}
 }
 

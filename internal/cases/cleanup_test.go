@@ -22,7 +22,7 @@ func TestCleanupDeletesOnlyExpiredRejectionsAndInboxRows(t *testing.T) {
 			b.Verify(a.Buy(Play, "coins_100")).Want("ownership_mismatch")
 			storeDown(w, Apple)
 			a.Verify(a.Buy(Apple, "coins_100")).Want("store_unavailable")
-			storesUp(w)
+			w.StoresUp()
 		}
 		credit(w, a, a.Buy(Play, "monthly_pass").Fields()).OK()
 		leaveRows()

@@ -26,7 +26,7 @@ func entangle(w *World, u User) (coins, pass Receipt) {
 	u.Verify(w.Player("lost").Buy(Apple, "coins_100")).Want("ownership_mismatch")
 	storeDown(w, Play)
 	u.Verify(u.Buy(Play, "coins_500")).Want("store_unavailable")
-	storesUp(w)
+	w.StoresUp()
 	return coins, pass
 }
 
@@ -80,7 +80,7 @@ func TestAReceiptInTheInboxOutlivesItsErasedCaller(t *testing.T) {
 		u := w.Player(leaver)
 		storeDown(w, Play)
 		u.Verify(u.Buy(Play, "coins_100")).Want("store_unavailable")
-		storesUp(w)
+		w.StoresUp()
 		erase(w, u).OK()
 		nextPass(w)
 		wantErased(w, u, 0)
@@ -155,7 +155,7 @@ func TestWorkDecidedBeforeAnErasureDoesNotBringTheWalletBack(t *testing.T) {
 		"inbox": {func(w *World, u User, pass Receipt) {
 			storeDown(w, pass.Store)
 			u.Verify(u.Buy(pass.Store, "coins_100")).Want("store_unavailable")
-			storesUp(w)
+			w.StoresUp()
 		}, 300},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -44,7 +44,7 @@ func TestAFeedResumesFromItsSavedPage(t *testing.T) {
 		nextPass(w)
 		a.WantBalance(300, 0)
 
-		storesUp(w)
+		w.StoresUp()
 		w.Restart()
 		calls := feedCalls(w)
 		nextPass(w)

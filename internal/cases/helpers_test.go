@@ -128,18 +128,6 @@ func storeDown(w *World, store string) {
 	}
 }
 
-func storesUp(w *World) {
-	w.Play.Recover()
-	w.Apple.Recover()
-}
-
-func atPlay(w *World, r Receipt) playsim.Purchase {
-	w.T.Helper()
-	p, err := w.Play.Get(r.ID)
-	w.Must(err)
-	return p
-}
-
 // nextPass drops waiting notifications, and reconciles as the schedule would.
 func nextPass(w *World) Fields {
 	w.T.Helper()

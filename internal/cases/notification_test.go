@@ -161,7 +161,7 @@ func TestANotificationDuringAnOutageIsKept(t *testing.T) {
 		storeDown(w, store)
 		w.Deliver()
 		a.WantBalance(300, 0)
-		storesUp(w)
+		w.StoresUp()
 		nextPass(w)
 		a.WantBalance(600, 0)
 		w.WantCount("coinInbox", 0)

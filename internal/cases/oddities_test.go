@@ -4,39 +4,32 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/coinledger/coinledger/internal/backend"
 	. "github.com/coinledger/coinledger/internal/backendtest"
 	"github.com/coinledger/coinledger/internal/playsim"
 )
 
 // These are things that the stores may do, and the simulators don't.
 
-type transport func(*http.Request) (*http.Response, error)
-
-func (f transport) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
-
 // rewrite lets a test change the status and body of each store's answer.
 func rewrite(w *World, change func(path string, status int, body string) (int, string)) {
-	w.Change(func(o *backend.Options) {
-		o.Outside.Transport = func(next http.RoundTripper) http.RoundTripper {
-			return transport(func(r *http.Request) (*http.Response, error) {
-				response, err := next.RoundTrip(r)
-				if err != nil {
-					return nil, err
-				}
-				body, err := io.ReadAll(response.Body)
-				status, text := change(r.URL.Path, response.StatusCode, string(body))
-				response.StatusCode, response.Body, response.ContentLength = status, io.NopCloser(strings.NewReader(text)), -1
-				return response, err
-			})
+	w.Intercept(func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
+		response, err := next.RoundTrip(r)
+		if err != nil {
+			return nil, err
 		}
+		body, err := io.ReadAll(response.Body)
+		status, text := change(r.URL.Path, response.StatusCode, string(body))
+		response.StatusCode, response.Body, response.ContentLength = status, io.NopCloser(strings.NewReader(text)), -1
+		return response, err
 	})
 }
 
@@ -46,7 +39,7 @@ func TestAFreeSwitchThatShowsTheOldRenewalsOrderEarnsNothing(t *testing.T) {
 		a := w.Player("a")
 		r := buy(a, Play, "monthly_pass")
 		a.Verify(renew(w, r)).OK()
-		renewal := atPlay(w, r).Periods[1].OrderID
+		renewal := w.AtPlay(r).Periods[1].OrderID
 		r = w.FromPlay(w.Play.ChangePlan(r.ID, playsim.PlanChange{Product: "gold_pass", Mode: playsim.WithoutProration}))
 		rewrite(w, func(_ string, status int, body string) (int, string) {
 			return status, strings.ReplaceAll(body, `"latestSuccessfulOrderId":"`+r.OrderID, `"latestSuccessfulOrderId":"`+renewal)
@@ -65,7 +58,7 @@ func TestAFreshPurchaseThatPlayRefusesOnceIsCredited(t *testing.T) {
 			w.Play.Down(playsim.Fault{Status: http.StatusGone, Reason: "purchaseTokenNoLongerValid"})
 			w.Deliver()
 			a.Verify(r).Want("invalid_receipt")
-			storesUp(w)
+			w.StoresUp()
 			nextPass(w)
 			a.Verify(r).OK()
 		}
@@ -148,7 +141,7 @@ func TestOneMissAfterALongOutageLosesNoClaim(t *testing.T) {
 		storeDown(w, store)
 		a.Verify(r).Want("store_unavailable")
 		w.Advance(Day)
-		storesUp(w)
+		w.StoresUp()
 		status.Store(http.StatusNotFound)
 		nextPass(w)
 		same(w.T, "remembered", column(w, "coinRejections", "reason"), []string{"receipt_not_found"})
@@ -226,27 +219,37 @@ func TestAnErasureDuringALookupStands(t *testing.T) {
 	}
 }
 
-// starterPack signs a transaction of one non-consumable, and has Apple's API give it.
-func starterPack(w *World) func(id string, first time.Time, more Fields) Receipt {
-	w.Configure("products: {starter: {kind: permanent, paid: 500, entitlement: starter}}")
+// appleTransactions signs what the simulator doesn't sell, all under one
+// original transaction, and has Apple's API give it.
+func appleTransactions(w *World) func(id, product string, claims, more Fields) Receipt {
 	signed := map[string]string{}
 	rewrite(w, func(path string, status int, body string) (int, string) {
 		if _, id, found := strings.Cut(path, "/v1/transactions/"); found {
 			return http.StatusOK, `{"signedTransactionInfo":"` + signed[id] + `"}`
 		}
+		if strings.Contains(path, "/v2/history/") {
+			return http.StatusOK, `{"signedTransactions":["` + strings.Join(slices.Sorted(maps.Values(signed)), `","`) + `"]}`
+		}
 		return status, body
 	})
-	return func(id string, first time.Time, more Fields) Receipt {
-		claims := Fields{
+	return func(id, product string, claims, more Fields) Receipt {
+		all := Fields{
 			"transactionId": id, "originalTransactionId": "900", "bundleId": App, "environment": "Production",
-			"productId": "starter", "type": "Non-Consumable", "purchaseDate": w.Now().UnixMilli(),
-			"originalPurchaseDate": first.UnixMilli(), "signedDate": w.Now().UnixMilli(),
+			"productId": product, "signedDate": w.Now().UnixMilli(),
 		}
-		for name, value := range more {
-			claims[name] = value
-		}
-		signed[id] = sign(w, w.Apple.Authority, claims)
-		return Receipt{Store: Apple, Receipt: signed[id], ProductID: "starter"}
+		maps.Copy(all, claims)
+		maps.Copy(all, more)
+		signed[id] = sign(w, w.Apple.Authority, all)
+		return Receipt{Store: Apple, Receipt: signed[id], ProductID: product}
+	}
+}
+
+// starterPack signs transactions of one non-consumable.
+func starterPack(w *World) func(id string, first time.Time, more Fields) Receipt {
+	w.Configure("products: {starter: {kind: permanent, paid: 500, entitlement: starter}}")
+	transaction := appleTransactions(w)
+	return func(id string, first time.Time, more Fields) Receipt {
+		return transaction(id, "starter", Fields{"type": "Non-Consumable", "purchaseDate": w.Now().UnixMilli(), "originalPurchaseDate": first.UnixMilli()}, more)
 	}
 }
 

@@ -19,7 +19,7 @@ func TestAPermanentProductLastsUntilItsRefund(t *testing.T) {
 		w.Deliver()
 		wantAccess(w, a, access{"no_ads": forGood})
 		if store == Play {
-			p := atPlay(w, r)
+			p := w.AtPlay(r)
 			same(t, "acknowledged, consumed", []bool{p.Acknowledged, p.Consumed}, []bool{true, false})
 			same(t, "documents with the token", len(mentions(w, r.Receipt)), 0)
 		}
@@ -110,8 +110,8 @@ func TestAFailedAcknowledgementStaysOwed(t *testing.T) {
 		a := w.Player("a")
 		w.Play.Down(playsim.Fault{Endpoints: playsim.Finishes})
 		pass, ads := buy(a, Play, "monthly_pass"), buy(a, Play, "remove_ads")
-		same(t, "acknowledged", atPlay(w, pass).Acknowledged || atPlay(w, ads).Acknowledged, false)
-		storesUp(w)
+		same(t, "acknowledged", w.AtPlay(pass).Acknowledged || w.AtPlay(ads).Acknowledged, false)
+		w.StoresUp()
 		nextPass(w)
 		w.Advance(4 * Day)
 		same(t, "refunded by Google", len(w.Play.AutoRefund()), 0)

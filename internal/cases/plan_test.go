@@ -4,7 +4,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/coinledger/coinledger/internal/applesim"
 	. "github.com/coinledger/coinledger/internal/backendtest"
 	"github.com/coinledger/coinledger/internal/playsim"
 )
@@ -34,10 +33,10 @@ func TestPlayPlanChanges(t *testing.T) {
 				w.Deliver()
 				a.Verify(old).WantCredit(300, true)
 				a.WantBalance(300+want.coins, 0)
-				same(t, "acknowledged", atPlay(w, r).Acknowledged, true)
-				wantAccess(w, a, access{want.entitlement: atPlay(w, r).Expiry})
+				same(t, "acknowledged", w.AtPlay(r).Acknowledged, true)
+				wantAccess(w, a, access{want.entitlement: w.AtPlay(r).Expiry})
 
-				w.Advance(atPlay(w, r).Expiry.Sub(w.Now()))
+				w.Advance(w.AtPlay(r).Expiry.Sub(w.Now()))
 				renewNow(w, r)
 				w.Deliver()
 				a.WantBalance(1300+want.coins, 0)
@@ -58,7 +57,7 @@ func TestSwitchingPlansForFreeEarnsNothing(t *testing.T) {
 			a.Verify(r).WantCredit(0, false)
 		}
 		wantEntries(w, a, "purchase 300 0")
-		wantAccess(w, a, access{"gold": atPlay(w, r).Expiry})
+		wantAccess(w, a, access{"gold": w.AtPlay(r).Expiry})
 	})
 }
 
@@ -72,7 +71,7 @@ func TestAnUnmarkedLinkedTokenStaysWithTheOwner(t *testing.T) {
 		b.Verify(r).Want("ownership_mismatch")
 		w.Deliver()
 		a.WantBalance(1300, 0)
-		wantAccess(w, a, access{"gold": atPlay(w, r).Expiry})
+		wantAccess(w, a, access{"gold": w.AtPlay(r).Expiry})
 		b.WantBalance(0, 0)
 		wantAccess(w, b, access{})
 	})
@@ -89,7 +88,7 @@ func TestALinkedTokenMarkedForAnotherAccountEndsTheOldAccess(t *testing.T) {
 		b.Verify(r).WantCredit(1000, false)
 		a.WantBalance(300, 0)
 		wantAccess(w, a, access{})
-		wantAccess(w, b, access{"gold": atPlay(w, r).Expiry})
+		wantAccess(w, b, access{"gold": w.AtPlay(r).Expiry})
 	})
 }
 
@@ -100,7 +99,7 @@ func TestARenewalMissedBeforeAPlanChangeIsCredited(t *testing.T) {
 		r := renew(w, buy(a, store, "monthly_pass"))
 		w.Advance(5 * time.Minute)
 		if store == Apple {
-			r = w.FromApple(w.Apple.ChangePlan(r.ID, applesim.PlanChange{Product: "gold_pass"}))
+			r = switchPlan(w, r, "gold_pass")
 		} else {
 			r = w.FromPlay(w.Play.ChangePlan(r.ID, playsim.PlanChange{Product: "gold_pass", Mode: playsim.ChargeFullPrice}))
 		}
@@ -118,7 +117,7 @@ func TestAnAppleUpgradeReplacesTheOldPlan(t *testing.T) {
 		r := buy(a, Apple, "monthly_pass")
 		first := w.TakeNotifications()
 		w.Advance(10 * Day)
-		w.FromApple(w.Apple.ChangePlan(r.ID, applesim.PlanChange{Product: "gold_pass"}))
+		switchPlan(w, r, "gold_pass")
 		w.Deliver()
 		notifyAll(w, first)
 		a.WantBalance(1300, 0)

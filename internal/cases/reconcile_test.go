@@ -56,11 +56,11 @@ func TestAnOwedConsumeIsRetriedAndItsAgeReported(t *testing.T) {
 		same(t, "reported age", nextPass(w).Int("oldestOwedSeconds"), 3600)
 		same(t, "logged age", w.LastLog().Int("oldestOwedSeconds"), 3600)
 
-		storesUp(w)
+		w.StoresUp()
 		w.Advance(time.Hour)
 		same(t, "reported age", nextPass(w).Int("oldestOwedSeconds"), 0)
 		for _, r := range []Receipt{older, newer} {
-			same(t, "consumed", atPlay(w, r).Consumed, true)
+			same(t, "consumed", w.AtPlay(r).Consumed, true)
 			same(t, "documents with the token", len(mentions(w, r.Receipt)), 0)
 		}
 		wantEntries(w, a, "purchase 100 0", "purchase 100 0")
@@ -87,7 +87,7 @@ func TestTheInboxIsDrainedAsItsCaller(t *testing.T) {
 		nextPass(w)
 		w.WantCount("coinInbox", 2)
 
-		storesUp(w)
+		w.StoresUp()
 		nextPass(w)
 		w.WantCount("coinInbox", 0)
 		a.WantBalance(100, 0)
@@ -114,7 +114,7 @@ func TestPendingPurchasesAreRecheckedWithBackOff(t *testing.T) {
 		w.Must(w.Play.Cancel(abandoned.ID))
 		w.ReconcileNow().OK()
 		wantEntries(w, a, "purchase 100 0")
-		same(t, "consumed", atPlay(w, paid).Consumed, true)
+		same(t, "consumed", w.AtPlay(paid).Consumed, true)
 		same(t, "statuses", column(w, "coinReceipts", "status"), []string{"cancelled", "credited"})
 	})
 }
@@ -200,7 +200,7 @@ func TestOneStoresOutageDoesNotStopTheOther(t *testing.T) {
 		}
 		w.Player(down).WantBalance(400, 0)
 		w.Player(map[string]string{Play: Apple, Apple: Play}[down]).WantBalance(600, 0)
-		storesUp(w)
+		w.StoresUp()
 		w.Advance(Day)
 		nextPass(w)
 		w.Player(down).WantBalance(600, 0)
@@ -219,7 +219,7 @@ func TestRetryAfterHoldsAcrossPassesAndInstances(t *testing.T) {
 			w.Play.Down(playsim.Fault{Status: http.StatusTooManyRequests, RetryAfter: 40 * time.Minute})
 		}
 		nextPass(w)
-		storesUp(w)
+		w.StoresUp()
 		w.Restart()
 		before := calls()
 		nextPass(w)
@@ -240,7 +240,7 @@ func TestTwoPassesAtOnce(t *testing.T) {
 		r := a.Buy(store, "coins_500")
 		storeDown(w, store)
 		a.Verify(r).Want("store_unavailable")
-		storesUp(w)
+		w.StoresUp()
 		w.Advance(time.Minute)
 		w.Scale(2)
 		same(t, "answers", Tally(Together(2, func(int) Answer { return w.Reconcile() })), map[string]int{"ok": 2})
@@ -255,7 +255,7 @@ func TestAPassTakesMoreThanAPageOfDueWork(t *testing.T) {
 		a := w.Player("a")
 		w.Play.Down(playsim.Fault{Endpoints: playsim.Consume})
 		Together(overAPage, func(int) Answer { return a.Verify(a.Buy(Play, "coins_100")) })
-		storesUp(w)
+		w.StoresUp()
 		same(t, "done", nextPass(w).Int("done.purchases"), overAPage)
 		w.Advance(4 * Day)
 		same(t, "refunded by Google", len(w.Play.AutoRefund()), 0)

@@ -95,7 +95,7 @@ func TestRestoreThroughALinkedToken(t *testing.T) {
 		w.Advance(Day)
 		r = w.FromPlay(w.Play.ChangePlan(r.ID, playsim.PlanChange{Product: "gold_pass", Mode: playsim.ChargeFullPrice}))
 		b.Verify(r).WantCredit(1000, false)
-		wantAccess(w, b, access{"gold": atPlay(w, r).Expiry})
+		wantAccess(w, b, access{"gold": w.AtPlay(r).Expiry})
 		wantAccess(w, old, access{})
 	})
 }

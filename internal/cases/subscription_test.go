@@ -188,7 +188,7 @@ func TestASubscriptionThatWasOnlyNotifiedWaitsForItsOwner(t *testing.T) {
 		same(t, "balance", a.Wallet().OK().Result.Int("balances.coins"), 600)
 		wantAccess(w, a, access{"pass": w.Now().Add(month)})
 		if store == Play {
-			same(t, "acknowledged", atPlay(w, r).Acknowledged, true)
+			same(t, "acknowledged", w.AtPlay(r).Acknowledged, true)
 		}
 	})
 }
@@ -208,7 +208,7 @@ func TestAPendingSubscription(t *testing.T) {
 		w.Deliver()
 		wantEntries(w, a, "purchase 300 0")
 		wantAccess(w, a, access{"pass": w.Now().Add(month)})
-		same(t, "acknowledged", atPlay(w, paid).Acknowledged, true)
+		same(t, "acknowledged", w.AtPlay(paid).Acknowledged, true)
 		same(t, "pending", len(a.Wallet().OK().Result.List("pending")), 0)
 		a.Verify(paid).WantCredit(300, true)
 		a.Verify(abandoned).Want("cancelled")

@@ -110,7 +110,7 @@ func TestUnfinishedPurchasesFollowATransfer(t *testing.T) {
 		b.Verify(held).Want("ownership_mismatch")
 		storeDown(w, Play)
 		a.Verify(w.BuyPlay(playsim.BuyOptions{Quantity: 2})).Want("store_unavailable")
-		storesUp(w)
+		w.StoresUp()
 
 		transfer(w, a, b, "k").OK()
 		b.Verify(held).WantCredit(550, false)
@@ -273,7 +273,7 @@ func TestAnInboxRowOutlastsAnUnfinishedTransfer(t *testing.T) {
 		promo := w.BuyPlay(playsim.BuyOptions{Product: "coins_100", Promo: true, Consumed: true})
 		storeDown(w, Play)
 		a.Verify(promo).Want("store_unavailable")
-		storesUp(w)
+		w.StoresUp()
 		dieAfter(w, 1)
 		transfer(w, a, b, "k").Want("internal")
 		mend(w)
