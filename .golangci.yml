@@ -17,13 +17,13 @@ linters:
     - unconvert
   exclusions:
     rules:
-      - {linters: [forbidigo], path: '^shared/(catalog|config)/|_test\.go$'}
+      - {linters: [forbidigo], path: '^shared/ledger/(catalog|config|configfile)/|_test\.go$'}
   settings:
     forbidigo:
       analyze-types: true
       forbid:
         - {pattern: '^catalog\.Catalog\.Items$', msg: 'it is empty in a published catalog; use Item or ItemIDs'}
-    # Imports run one way: cmd -> internal -> functions -> shared/service ->
+    # Imports run one way: cmd -> internal -> functions -> shared/purchases/service ->
     # the other I/O packages -> credit -> wallet. Tests may import anything.
     depguard:
       rules:
@@ -55,75 +55,67 @@ linters:
         catalog:
           list-mode: strict
           files:
-            - "${base-path}/shared/catalog/**"
+            - "${base-path}/shared/ledger/catalog/**"
             - "!$test"
           allow:
             - $gostd
-            - github.com/coinledger/coinledger/shared/catalog
-            - github.com/coinledger/coinledger/shared/doc
+            - github.com/coinledger/coinledger/shared/ledger/catalog
+            - github.com/coinledger/coinledger/shared/platform/doc
         wallet:
           list-mode: strict
           files:
-            - "${base-path}/shared/wallet/**"
+            - "${base-path}/shared/ledger/wallet/**"
             - "!$test"
           allow:
             - $gostd
-            - github.com/coinledger/coinledger/shared/catalog
-            - github.com/coinledger/coinledger/shared/doc
-            - github.com/coinledger/coinledger/shared/fault
-        core:
+            - github.com/coinledger/coinledger/shared/ledger/catalog
+            - github.com/coinledger/coinledger/shared/platform/doc
+            - github.com/coinledger/coinledger/shared/platform/fault
+        platform:
           list-mode: lax
           files:
-            - "${base-path}/shared/api/**"
-            - "${base-path}/shared/auth/**"
-            - "${base-path}/shared/boot/**"
-            - "${base-path}/shared/callable/**"
-            - "${base-path}/shared/config/**"
-            - "${base-path}/shared/db/**"
-            - "${base-path}/shared/doc/**"
-            - "${base-path}/shared/endpoint/**"
-            - "${base-path}/shared/fault/**"
-            - "${base-path}/shared/jsonlimit/**"
-            - "${base-path}/shared/livecatalog/**"
-            - "${base-path}/shared/logs/**"
-            - "${base-path}/shared/redact/**"
+            - "${base-path}/shared/platform/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/coinledger/coinledger/shared/ledger, desc: the platform knows no coins}
+            - {pkg: github.com/coinledger/coinledger/shared/purchases, desc: the platform knows no purchases}
+        ledger:
+          list-mode: lax
+          files:
+            - "${base-path}/shared/ledger/**"
             - "${base-path}/functions/spendcoins/**"
             - "${base-path}/functions/grantcoins/**"
             - "${base-path}/functions/chargecoins/**"
             - "!$test"
           deny:
-            - {pkg: github.com/coinledger/coinledger/shared/purchase, desc: a spend links no purchase code}
-            - {pkg: github.com/coinledger/coinledger/shared/credit, desc: a spend links no purchase code}
-            - {pkg: github.com/coinledger/coinledger/shared/move, desc: a spend links no purchase code}
-            - {pkg: github.com/coinledger/coinledger/shared/stores, desc: a spend links no purchase code}
-            - {pkg: github.com/coinledger/coinledger/shared/service, desc: a spend links no purchase code}
-            - {pkg: github.com/coinledger/coinledger/shared/publish, desc: a spend only reads the catalog}
+            - {pkg: github.com/coinledger/coinledger/shared/purchases, desc: the ledger knows no store}
         stores:
           list-mode: lax
           files:
-            - "${base-path}/shared/stores/**"
+            - "${base-path}/shared/purchases/stores/**"
             - "!$test"
           deny:
-            - {pkg: github.com/coinledger/coinledger/shared/credit, desc: a store only reports purchases}
-            - {pkg: github.com/coinledger/coinledger/shared/move, desc: a store only reports purchases}
-            - {pkg: github.com/coinledger/coinledger/shared/service, desc: a store only reports purchases}
+            - {pkg: github.com/coinledger/coinledger/shared/purchases/credit, desc: a store only reports purchases}
+            - {pkg: github.com/coinledger/coinledger/shared/purchases/move, desc: a store only reports purchases}
+            - {pkg: github.com/coinledger/coinledger/shared/purchases/service, desc: a store only reports purchases}
         pure:
           list-mode: strict
           files:
-            - "${base-path}/shared/fault/**"
-            - "${base-path}/shared/redact/**"
-            - "${base-path}/shared/jsonlimit/**"
-            - "${base-path}/shared/doc/**"
-            - "${base-path}/shared/db/codec/**"
-            - "${base-path}/shared/catalog/**"
-            - "${base-path}/shared/config/**"
-            - "${base-path}/shared/wallet/**"
-            - "${base-path}/shared/api/**"
-            - "${base-path}/shared/operator/**"
-            - "${base-path}/shared/purchase/**"
-            - "${base-path}/shared/credit/**"
-            - "${base-path}/shared/move/**"
-            - "${base-path}/shared/publish/**"
+            - "${base-path}/shared/platform/fault/**"
+            - "${base-path}/shared/platform/redact/**"
+            - "${base-path}/shared/platform/jsonlimit/**"
+            - "${base-path}/shared/platform/doc/**"
+            - "${base-path}/shared/platform/db/codec/**"
+            - "${base-path}/shared/ledger/catalog/**"
+            - "${base-path}/shared/ledger/config/**"
+            - "${base-path}/shared/ledger/configfile/**"
+            - "${base-path}/shared/ledger/wallet/**"
+            - "${base-path}/shared/ledger/api/**"
+            - "${base-path}/shared/ledger/operator/**"
+            - "${base-path}/shared/purchases/purchase/**"
+            - "${base-path}/shared/purchases/credit/**"
+            - "${base-path}/shared/purchases/move/**"
+            - "${base-path}/shared/ledger/publish/**"
             - "!$test"
           allow:
             - $gostd
@@ -131,35 +123,36 @@ linters:
             - github.com/google/uuid
             - go.yaml.in/yaml/v3
             - golang.org/x/text/language
-            - github.com/coinledger/coinledger/shared/fault
-            - github.com/coinledger/coinledger/shared/redact
-            - github.com/coinledger/coinledger/shared/jsonlimit
-            - github.com/coinledger/coinledger/shared/doc
-            - github.com/coinledger/coinledger/shared/catalog
-            - github.com/coinledger/coinledger/shared/config
-            - github.com/coinledger/coinledger/shared/wallet
-            - github.com/coinledger/coinledger/shared/api
-            - github.com/coinledger/coinledger/shared/operator
-            - github.com/coinledger/coinledger/shared/purchase
-            - github.com/coinledger/coinledger/shared/credit
-            - github.com/coinledger/coinledger/shared/move
+            - github.com/coinledger/coinledger/shared/platform/fault
+            - github.com/coinledger/coinledger/shared/platform/redact
+            - github.com/coinledger/coinledger/shared/platform/jsonlimit
+            - github.com/coinledger/coinledger/shared/platform/doc
+            - github.com/coinledger/coinledger/shared/ledger/catalog
+            - github.com/coinledger/coinledger/shared/ledger/config
+            - github.com/coinledger/coinledger/shared/ledger/wallet
+            - github.com/coinledger/coinledger/shared/ledger/api
+            - github.com/coinledger/coinledger/shared/ledger/operator
+            - github.com/coinledger/coinledger/shared/purchases/purchase
+            - github.com/coinledger/coinledger/shared/purchases/credit
+            - github.com/coinledger/coinledger/shared/purchases/move
         pure-standard-library:
           list-mode: lax
           files:
-            - "${base-path}/shared/fault/**"
-            - "${base-path}/shared/redact/**"
-            - "${base-path}/shared/jsonlimit/**"
-            - "${base-path}/shared/doc/**"
-            - "${base-path}/shared/db/codec/**"
-            - "${base-path}/shared/catalog/**"
-            - "${base-path}/shared/config/**"
-            - "${base-path}/shared/wallet/**"
-            - "${base-path}/shared/api/**"
-            - "${base-path}/shared/operator/**"
-            - "${base-path}/shared/purchase/**"
-            - "${base-path}/shared/credit/**"
-            - "${base-path}/shared/move/**"
-            - "${base-path}/shared/publish/**"
+            - "${base-path}/shared/platform/fault/**"
+            - "${base-path}/shared/platform/redact/**"
+            - "${base-path}/shared/platform/jsonlimit/**"
+            - "${base-path}/shared/platform/doc/**"
+            - "${base-path}/shared/platform/db/codec/**"
+            - "${base-path}/shared/ledger/catalog/**"
+            - "${base-path}/shared/ledger/config/**"
+            - "${base-path}/shared/ledger/configfile/**"
+            - "${base-path}/shared/ledger/wallet/**"
+            - "${base-path}/shared/ledger/api/**"
+            - "${base-path}/shared/ledger/operator/**"
+            - "${base-path}/shared/purchases/purchase/**"
+            - "${base-path}/shared/purchases/credit/**"
+            - "${base-path}/shared/purchases/move/**"
+            - "${base-path}/shared/ledger/publish/**"
             - "!$test"
           deny:
             - {pkg: net$, desc: no network}

@@ -7,11 +7,11 @@ import (
 	"time"
 
 	"github.com/coinledger/coinledger/internal/sandbox/backend"
-	"github.com/coinledger/coinledger/shared/api"
-	"github.com/coinledger/coinledger/shared/auth"
-	"github.com/coinledger/coinledger/shared/db/scan"
-	"github.com/coinledger/coinledger/shared/doc"
-	"github.com/coinledger/coinledger/shared/wallet"
+	"github.com/coinledger/coinledger/shared/ledger/api"
+	"github.com/coinledger/coinledger/shared/ledger/wallet"
+	"github.com/coinledger/coinledger/shared/platform/auth"
+	"github.com/coinledger/coinledger/shared/platform/db"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 func (o *office) signInWithAllowance(uid, allowance string) {
@@ -21,7 +21,7 @@ func (o *office) signInWithAllowance(uid, allowance string) {
 func (o *office) storedWallet(uid string) wallet.Wallet {
 	read, err := o.DB.Get(o.Context(), []doc.Path{wallet.Path(uid)})
 	o.must(err)
-	wallets, err := scan.Decode[wallet.Wallet](read)
+	wallets, err := db.Decode[wallet.Wallet](read)
 	o.must(err)
 	return wallets[0]
 }

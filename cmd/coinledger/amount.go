@@ -8,8 +8,7 @@ import (
 	"strings"
 
 	"github.com/coinledger/coinledger/internal/cli/desk"
-	"github.com/coinledger/coinledger/shared/catalog"
-	"github.com/coinledger/coinledger/shared/catalog/validate"
+	"github.com/coinledger/coinledger/shared/ledger/catalog"
 )
 
 // amountFlag reads "100", which means coins, or "coins=100,gold=5", or the API's JSON object.
@@ -36,7 +35,7 @@ func (f amountFlag) Set(text string) error {
 		return err
 	}
 	for currency, n := range parsed {
-		if mistake := validate.CheckID(currency); mistake != nil {
+		if mistake := catalog.CheckID(currency); mistake != nil {
 			return mistake.In("a currency")
 		} else if n < 0 && !f.signed {
 			return errors.New("it can't be negative")

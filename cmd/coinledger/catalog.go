@@ -10,8 +10,8 @@ import (
 
 	"github.com/coinledger/coinledger/functions/publishcatalog"
 	"github.com/coinledger/coinledger/internal/cli/desk"
-	"github.com/coinledger/coinledger/shared/api/wire"
-	"github.com/coinledger/coinledger/shared/config/configfile"
+	"github.com/coinledger/coinledger/shared/ledger/api"
+	"github.com/coinledger/coinledger/shared/ledger/configfile"
 )
 
 func init() { root.AddCommand(catalogCommand(realWorld)) }
@@ -29,13 +29,13 @@ func catalogCommand(w outsideWorld) *cobra.Command {
 }
 
 // versionFlag adds --version. The function that it returns gives nil if the flag wasn't passed.
-func versionFlag(cmd *cobra.Command, usage string) func() *wire.Int {
+func versionFlag(cmd *cobra.Command, usage string) func() *api.Int {
 	number := cmd.Flags().Int64("version", 0, usage)
-	return func() *wire.Int {
+	return func() *api.Int {
 		if !cmd.Flags().Changed("version") {
 			return nil
 		}
-		return new(wire.Int(*number))
+		return new(api.Int(*number))
 	}
 }
 
@@ -77,7 +77,7 @@ func publishCommand(w outsideWorld) *cobra.Command {
 	})
 }
 
-func readCatalogCommand(w outsideWorld, name, short, versionUsage string, run func(*desk.Desk, context.Context, *wire.Int) error) *cobra.Command {
+func readCatalogCommand(w outsideWorld, name, short, versionUsage string, run func(*desk.Desk, context.Context, *api.Int) error) *cobra.Command {
 	o := newDeskOperation(w)
 	cmd := &cobra.Command{Use: name, Short: short, Args: flagsOnly}
 	version := versionFlag(cmd, versionUsage)

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/coinledger/coinledger/functions/publishcatalog"
-	"github.com/coinledger/coinledger/shared/config/configfile"
-	"github.com/coinledger/coinledger/shared/publish"
+	"github.com/coinledger/coinledger/shared/ledger/configfile"
+	"github.com/coinledger/coinledger/shared/ledger/publish"
 )
 
 func (o *office) wantVersions(n int) {

@@ -5,8 +5,8 @@ import (
 	"os"
 
 	"github.com/coinledger/coinledger"
-	"github.com/coinledger/coinledger/shared/config"
-	"github.com/coinledger/coinledger/shared/config/configfile"
+	"github.com/coinledger/coinledger/shared/ledger/config"
+	"github.com/coinledger/coinledger/shared/ledger/configfile"
 )
 
 // loadConfig reads a configuration file, or with no path the built-in example.

@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/coinledger/coinledger/shared/config"
-	"github.com/coinledger/coinledger/shared/db"
+	"github.com/coinledger/coinledger/shared/ledger/config"
+	"github.com/coinledger/coinledger/shared/platform/db"
 )
 
 const databaseHelp = `It uses the emulator if FIRESTORE_EMULATOR_HOST is set, and otherwise the

@@ -11,8 +11,8 @@ import (
 	"github.com/coinledger/coinledger/internal/cli/call"
 	"github.com/coinledger/coinledger/internal/cli/desk"
 	"github.com/coinledger/coinledger/internal/cli/signin"
-	"github.com/coinledger/coinledger/shared/api"
-	"github.com/coinledger/coinledger/shared/redact"
+	"github.com/coinledger/coinledger/shared/ledger/api"
+	"github.com/coinledger/coinledger/shared/platform/redact"
 )
 
 const maxReceiptBytes = 128 << 10

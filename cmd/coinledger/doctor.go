@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/coinledger/coinledger/internal/cli/doctor"
-	"github.com/coinledger/coinledger/shared/redact"
+	"github.com/coinledger/coinledger/shared/platform/redact"
 )
 
 func init() { root.AddCommand(doctorCommand(realWorld)) }

@@ -15,8 +15,8 @@ import (
 
 	"github.com/coinledger/coinledger/internal/e2e/backendtest"
 	"github.com/coinledger/coinledger/internal/sandbox/backend"
-	"github.com/coinledger/coinledger/shared/auth"
-	"github.com/coinledger/coinledger/shared/doc"
+	"github.com/coinledger/coinledger/shared/platform/auth"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 // A deployment is the real functions behind stand-ins for Cloud Run and Cloud

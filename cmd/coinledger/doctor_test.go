@@ -19,10 +19,10 @@ import (
 	"github.com/coinledger/coinledger/internal/cli/doctor"
 	"github.com/coinledger/coinledger/internal/fake/applesim"
 	"github.com/coinledger/coinledger/internal/fake/playsim"
-	"github.com/coinledger/coinledger/shared/auth"
-	"github.com/coinledger/coinledger/shared/db"
-	"github.com/coinledger/coinledger/shared/doc"
-	"github.com/coinledger/coinledger/shared/fault"
+	"github.com/coinledger/coinledger/shared/platform/auth"
+	"github.com/coinledger/coinledger/shared/platform/db"
+	"github.com/coinledger/coinledger/shared/platform/doc"
+	"github.com/coinledger/coinledger/shared/platform/fault"
 )
 
 func (o *office) newAppleKey() (string, *ecdsa.PublicKey) {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/coinledger/coinledger/shared/callable"
+	"github.com/coinledger/coinledger/shared/platform/callable"
 )
 
 func init() { root.AddCommand(eraseCommand(realWorld)) }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/coinledger/coinledger/internal/cli/books"
 	"github.com/coinledger/coinledger/internal/cli/console"
-	"github.com/coinledger/coinledger/shared/db"
+	"github.com/coinledger/coinledger/shared/platform/db"
 )
 
 func init() { root.AddCommand(exportCommand()) }

@@ -15,9 +15,9 @@ import (
 	"github.com/coinledger/coinledger/internal/cli/books"
 	"github.com/coinledger/coinledger/internal/cli/console"
 	"github.com/coinledger/coinledger/internal/cli/importer"
-	"github.com/coinledger/coinledger/shared/boot"
-	"github.com/coinledger/coinledger/shared/config"
-	"github.com/coinledger/coinledger/shared/db"
+	"github.com/coinledger/coinledger/shared/ledger/boot"
+	"github.com/coinledger/coinledger/shared/ledger/config"
+	"github.com/coinledger/coinledger/shared/platform/db"
 )
 
 func init() { root.AddCommand(importCommand()) }

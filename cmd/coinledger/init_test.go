@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/coinledger/coinledger/shared/config/configfile"
+	"github.com/coinledger/coinledger/shared/ledger/configfile"
 )
 
 func TestInitCommand(t *testing.T) {

@@ -18,7 +18,7 @@ import (
 	"github.com/coinledger/coinledger/internal/cli/call"
 	"github.com/coinledger/coinledger/internal/cli/console"
 	"github.com/coinledger/coinledger/internal/cli/signin"
-	"github.com/coinledger/coinledger/shared/config"
+	"github.com/coinledger/coinledger/shared/ledger/config"
 )
 
 const defaultConfigPath = "coinledger.yaml"

@@ -19,12 +19,12 @@ import (
 	"github.com/coinledger/coinledger/internal/cli/call"
 	"github.com/coinledger/coinledger/internal/sandbox"
 	"github.com/coinledger/coinledger/internal/sandbox/backend"
-	"github.com/coinledger/coinledger/shared/auth"
-	"github.com/coinledger/coinledger/shared/config/configfile"
-	"github.com/coinledger/coinledger/shared/db/scan"
-	"github.com/coinledger/coinledger/shared/doc"
-	"github.com/coinledger/coinledger/shared/operator"
-	"github.com/coinledger/coinledger/shared/wallet"
+	"github.com/coinledger/coinledger/shared/ledger/configfile"
+	"github.com/coinledger/coinledger/shared/ledger/operator"
+	"github.com/coinledger/coinledger/shared/ledger/wallet"
+	"github.com/coinledger/coinledger/shared/platform/auth"
+	"github.com/coinledger/coinledger/shared/platform/db"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 const (
@@ -197,7 +197,7 @@ func (o *office) holds(uid string, want int64) {
 func (o *office) auditOf(uid string) []operator.Action {
 	page, err := o.DB.Query(o.Context(), operator.Involving(uid))
 	o.must(err)
-	rows, err := scan.Decode[operator.Action](page)
+	rows, err := db.Decode[operator.Action](page)
 	o.must(err)
 	return rows
 }

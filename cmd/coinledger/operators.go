@@ -11,7 +11,7 @@ import (
 	"github.com/coinledger/coinledger/internal/cli/desk"
 	"github.com/coinledger/coinledger/internal/cli/operators"
 	"github.com/coinledger/coinledger/internal/cli/signin"
-	"github.com/coinledger/coinledger/shared/catalog"
+	"github.com/coinledger/coinledger/shared/ledger/catalog"
 )
 
 func init() { root.AddCommand(operatorsCommand(realWorld)) }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/coinledger/coinledger/internal/cli/books"
 	"github.com/coinledger/coinledger/internal/cli/console"
-	"github.com/coinledger/coinledger/shared/config"
-	"github.com/coinledger/coinledger/shared/db"
+	"github.com/coinledger/coinledger/shared/ledger/config"
+	"github.com/coinledger/coinledger/shared/platform/db"
 )
 
 func init() { root.AddCommand(reportCommand()) }

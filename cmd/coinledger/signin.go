@@ -13,8 +13,8 @@ import (
 
 	"github.com/coinledger/coinledger/internal/cli/signin"
 	"github.com/coinledger/coinledger/internal/sandbox"
-	"github.com/coinledger/coinledger/shared/catalog"
-	"github.com/coinledger/coinledger/shared/redact"
+	"github.com/coinledger/coinledger/shared/ledger/catalog"
+	"github.com/coinledger/coinledger/shared/platform/redact"
 )
 
 // asOperator returns a Firebase ID token. A sandbox never gets a real one.

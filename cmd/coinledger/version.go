@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/coinledger/coinledger/internal/cli/console"
-	"github.com/coinledger/coinledger/shared/wallet"
+	"github.com/coinledger/coinledger/shared/ledger/wallet"
 )
 
 // release is set by the linker in a release build. See .goreleaser.yaml.

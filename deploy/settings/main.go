@@ -14,8 +14,8 @@ import (
 	"strings"
 
 	"github.com/coinledger/coinledger/internal/cli/starter"
-	"github.com/coinledger/coinledger/shared/config/configfile"
-	"github.com/coinledger/coinledger/shared/publish"
+	"github.com/coinledger/coinledger/shared/ledger/configfile"
+	"github.com/coinledger/coinledger/shared/ledger/publish"
 )
 
 // plain matches what is safe as a shell word, a flag's value and a JSON string.

@@ -8,26 +8,25 @@ import (
 	"log/slog"
 	"net/http"
 
-	"github.com/coinledger/coinledger/shared/api"
-	"github.com/coinledger/coinledger/shared/api/wire"
-	"github.com/coinledger/coinledger/shared/auth"
-	"github.com/coinledger/coinledger/shared/boot"
-	"github.com/coinledger/coinledger/shared/callable"
-	"github.com/coinledger/coinledger/shared/catalog"
-	"github.com/coinledger/coinledger/shared/db/scan"
-	"github.com/coinledger/coinledger/shared/doc"
-	"github.com/coinledger/coinledger/shared/fault"
-	"github.com/coinledger/coinledger/shared/logs"
-	"github.com/coinledger/coinledger/shared/operator"
-	"github.com/coinledger/coinledger/shared/service"
-	"github.com/coinledger/coinledger/shared/wallet"
+	"github.com/coinledger/coinledger/shared/ledger/api"
+	"github.com/coinledger/coinledger/shared/ledger/boot"
+	"github.com/coinledger/coinledger/shared/ledger/catalog"
+	"github.com/coinledger/coinledger/shared/ledger/operator"
+	"github.com/coinledger/coinledger/shared/ledger/wallet"
+	"github.com/coinledger/coinledger/shared/platform/auth"
+	"github.com/coinledger/coinledger/shared/platform/callable"
+	"github.com/coinledger/coinledger/shared/platform/db"
+	"github.com/coinledger/coinledger/shared/platform/doc"
+	"github.com/coinledger/coinledger/shared/platform/fault"
+	"github.com/coinledger/coinledger/shared/platform/logs"
+	"github.com/coinledger/coinledger/shared/purchases/service"
 )
 
 type request struct {
-	UID            string      `json:"uid"`
-	IdempotencyKey string      `json:"idempotencyKey"`
-	Amount         wire.Amount `json:"amount"` // signed
-	Reverse        string      `json:"reverse"`
+	UID            string     `json:"uid"`
+	IdempotencyKey string     `json:"idempotencyKey"`
+	Amount         api.Amount `json:"amount"` // signed
+	Reverse        string     `json:"reverse"`
 	api.Justification
 }
 
@@ -58,7 +57,7 @@ func New(s *service.Service) http.Handler {
 			change := adjustment{action: *a, key: r.IdempotencyKey, amount: catalog.Amounts(r.Amount), allowance: operator.ParseAllowance(caller.Allowance)}
 			if r.Reverse != "" {
 				// A transfer by the first release did not set Wallet.EmptiedSeq, so only its audit row tells of it.
-				err := scan.Each(ctx, s.DB, operator.TransfersFrom(r.UID), func(id string, row operator.Action) {
+				err := db.Each(ctx, s.DB, operator.TransfersFrom(r.UID), func(id string, row operator.Action) {
 					if row.Outcome == "ok" {
 						change.transfers = append(change.transfers, id)
 					}

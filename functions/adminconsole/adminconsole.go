@@ -17,8 +17,8 @@ import (
 	"os"
 	"time"
 
-	"github.com/coinledger/coinledger/shared/config"
-	"github.com/coinledger/coinledger/shared/logs"
+	"github.com/coinledger/coinledger/shared/ledger/config"
+	"github.com/coinledger/coinledger/shared/platform/logs"
 )
 
 var (

@@ -3,7 +3,7 @@ package adminlookup
 import (
 	"time"
 
-	"github.com/coinledger/coinledger/shared/api"
+	"github.com/coinledger/coinledger/shared/ledger/api"
 )
 
 // Answer is one page of what is known about a player or a purchase. Its types

@@ -7,12 +7,11 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/coinledger/coinledger/shared/api"
-	"github.com/coinledger/coinledger/shared/db"
-	"github.com/coinledger/coinledger/shared/db/scan"
-	"github.com/coinledger/coinledger/shared/doc"
-	"github.com/coinledger/coinledger/shared/fault"
-	"github.com/coinledger/coinledger/shared/jsonlimit"
+	"github.com/coinledger/coinledger/shared/ledger/api"
+	"github.com/coinledger/coinledger/shared/platform/db"
+	"github.com/coinledger/coinledger/shared/platform/doc"
+	"github.com/coinledger/coinledger/shared/platform/fault"
+	"github.com/coinledger/coinledger/shared/platform/jsonlimit"
 )
 
 // maxRows bounds a list that is read whole.
@@ -37,7 +36,7 @@ type position struct {
 func positionOf(s doc.Snapshot, orderBy string) (position, error) {
 	var fields map[string]any
 	err := s.Decode(&fields)
-	value, _ := scan.Field(fields, orderBy)
+	value, _ := db.Field(fields, orderBy)
 	at := position{ID: s.Path.ID()}
 	at.Seq, _ = value.(int64)
 	at.At, _ = value.(time.Time)

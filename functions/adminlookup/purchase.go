@@ -6,14 +6,14 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/coinledger/coinledger/shared/api"
-	"github.com/coinledger/coinledger/shared/credit"
-	"github.com/coinledger/coinledger/shared/db/scan"
-	"github.com/coinledger/coinledger/shared/doc"
-	"github.com/coinledger/coinledger/shared/fault"
-	"github.com/coinledger/coinledger/shared/operator"
-	"github.com/coinledger/coinledger/shared/purchase"
-	"github.com/coinledger/coinledger/shared/service"
+	"github.com/coinledger/coinledger/shared/ledger/api"
+	"github.com/coinledger/coinledger/shared/ledger/operator"
+	"github.com/coinledger/coinledger/shared/platform/db"
+	"github.com/coinledger/coinledger/shared/platform/doc"
+	"github.com/coinledger/coinledger/shared/platform/fault"
+	"github.com/coinledger/coinledger/shared/purchases/credit"
+	"github.com/coinledger/coinledger/shared/purchases/purchase"
+	"github.com/coinledger/coinledger/shared/purchases/service"
 )
 
 func lookUpPurchase(p *pager, s *service.Service, sub service.Subject, out *Answer) error {
@@ -66,7 +66,7 @@ func lookUpPurchase(p *pager, s *service.Service, sub service.Subject, out *Answ
 // not. A transfer moves a purchase, but its entries stay where they were written.
 func earlierWallets(p *pager, wallets []string) []string {
 	for i := 0; i < len(wallets) && p.err == nil; i++ {
-		rows, err := scan.All[operator.Action](p.ctx, p.db, operator.Involving(wallets[i]))
+		rows, err := db.All[operator.Action](p.ctx, p.db, operator.Involving(wallets[i]))
 		p.err = cmp.Or(p.err, err)
 		for _, a := range rows {
 			if a.UID == wallets[i] && a.From != "" && a.Outcome == "ok" && !slices.Contains(wallets, a.From) {

@@ -7,13 +7,13 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/coinledger/coinledger/shared/api"
-	"github.com/coinledger/coinledger/shared/auth"
-	"github.com/coinledger/coinledger/shared/boot"
-	"github.com/coinledger/coinledger/shared/callable"
-	"github.com/coinledger/coinledger/shared/move"
-	"github.com/coinledger/coinledger/shared/operator"
-	"github.com/coinledger/coinledger/shared/service"
+	"github.com/coinledger/coinledger/shared/ledger/api"
+	"github.com/coinledger/coinledger/shared/ledger/boot"
+	"github.com/coinledger/coinledger/shared/ledger/operator"
+	"github.com/coinledger/coinledger/shared/platform/auth"
+	"github.com/coinledger/coinledger/shared/platform/callable"
+	"github.com/coinledger/coinledger/shared/purchases/move"
+	"github.com/coinledger/coinledger/shared/purchases/service"
 )
 
 type request struct {

@@ -8,23 +8,21 @@ import (
 	"log/slog"
 	"net/http"
 
-	"github.com/coinledger/coinledger/shared/api"
-	"github.com/coinledger/coinledger/shared/api/spending"
-	"github.com/coinledger/coinledger/shared/api/wire"
-	"github.com/coinledger/coinledger/shared/auth"
-	"github.com/coinledger/coinledger/shared/boot"
-	"github.com/coinledger/coinledger/shared/callable"
-	"github.com/coinledger/coinledger/shared/catalog"
-	"github.com/coinledger/coinledger/shared/fault"
-	"github.com/coinledger/coinledger/shared/logs"
-	"github.com/coinledger/coinledger/shared/wallet"
+	"github.com/coinledger/coinledger/shared/ledger/api"
+	"github.com/coinledger/coinledger/shared/ledger/boot"
+	"github.com/coinledger/coinledger/shared/ledger/catalog"
+	"github.com/coinledger/coinledger/shared/ledger/wallet"
+	"github.com/coinledger/coinledger/shared/platform/auth"
+	"github.com/coinledger/coinledger/shared/platform/callable"
+	"github.com/coinledger/coinledger/shared/platform/fault"
+	"github.com/coinledger/coinledger/shared/platform/logs"
 )
 
 type request struct {
 	api.ServerRequest
-	Items    []spending.Item `json:"items"`
-	Gives    wire.Amount     `json:"gives"`
-	PaidOnly bool            `json:"paidOnly"`
+	Items    []api.Item `json:"items"`
+	Gives    api.Amount `json:"gives"`
+	PaidOnly bool       `json:"paidOnly"`
 }
 
 func (r request) order() (o wallet.Order, err error) {
@@ -33,7 +31,7 @@ func (r request) order() (o wallet.Order, err error) {
 	case (r.Amount == nil) == (r.Items == nil):
 		err = fault.New(fault.InvalidRequest, "give either amount or items")
 	case r.Items != nil:
-		o.Lines, err = spending.OrderLines(r.Items)
+		o.Lines, err = api.OrderLines(r.Items)
 	case len(r.Amount) == 0:
 		err = fault.New(fault.InvalidRequest, "amount must be 1 to %d", wallet.MaxAmount)
 	}
@@ -42,7 +40,7 @@ func (r request) order() (o wallet.Order, err error) {
 
 // New returns the handler.
 func New(env *boot.Env) http.Handler {
-	return callable.Handle(env.Gate, "chargeCoins", callable.Server, func(ctx context.Context, _ auth.Caller, r request) (none spending.Spent, err error) {
+	return callable.Handle(env.Gate, "chargeCoins", callable.Server, func(ctx context.Context, _ auth.Caller, r request) (none api.Spent, err error) {
 		charge, err := r.Check(wallet.Charge, env.NewID())
 		order, badOrder := r.order()
 		if err := cmp.Or(callable.CheckUID("uid", r.UID), err, badOrder); err != nil {
@@ -53,7 +51,7 @@ func New(env *boot.Env) http.Handler {
 			return none, err
 		}
 		posted, err := boot.Decide(ctx, env, r.UID, func(t wallet.Tx) (wallet.Posted, error) { return t.Spend(charge, order) })
-		spent := spending.NewSpent(posted)
+		spent := api.NewSpent(posted)
 		logs.Add(ctx, slog.String("entryId", spent.EntryID), slog.Int64("coins", spent.Charged[catalog.Coins]), slog.Bool("replayed", spent.Replayed))
 		return spent, err
 	})

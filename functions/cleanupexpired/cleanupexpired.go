@@ -13,15 +13,15 @@ import (
 	"slices"
 	"time"
 
-	"github.com/coinledger/coinledger/shared/boot"
-	"github.com/coinledger/coinledger/shared/catalog"
-	"github.com/coinledger/coinledger/shared/credit"
-	"github.com/coinledger/coinledger/shared/db/scan"
-	"github.com/coinledger/coinledger/shared/doc"
-	"github.com/coinledger/coinledger/shared/endpoint"
-	"github.com/coinledger/coinledger/shared/logs"
-	"github.com/coinledger/coinledger/shared/service"
-	"github.com/coinledger/coinledger/shared/wallet"
+	"github.com/coinledger/coinledger/shared/ledger/boot"
+	"github.com/coinledger/coinledger/shared/ledger/catalog"
+	"github.com/coinledger/coinledger/shared/ledger/endpoint"
+	"github.com/coinledger/coinledger/shared/ledger/wallet"
+	"github.com/coinledger/coinledger/shared/platform/db"
+	"github.com/coinledger/coinledger/shared/platform/doc"
+	"github.com/coinledger/coinledger/shared/platform/logs"
+	"github.com/coinledger/coinledger/shared/purchases/credit"
+	"github.com/coinledger/coinledger/shared/purchases/service"
 )
 
 type report struct {
@@ -59,10 +59,10 @@ func expireCoins(t credit.Tx, wallets []doc.Path) int {
 // that fails doesn't stop the others.
 func eachPage(ctx context.Context, s *service.Service, queries []doc.Query, total *int, decide func(credit.Tx, []doc.Path) int) (failure error) {
 	for _, query := range queries {
-		for page, err := range scan.Pages(ctx, s.DB, query) {
+		for page, err := range db.Pages(ctx, s.DB, query) {
 			var n int
 			if err == nil {
-				n, err = service.Decide(ctx, s, "/"+query.Collection, func(t credit.Tx) int { return decide(t, scan.Paths(page)) })
+				n, err = service.Decide(ctx, s, "/"+query.Collection, func(t credit.Tx) int { return decide(t, db.Paths(page)) })
 			}
 			*total, failure = *total+n, cmp.Or(failure, err)
 		}

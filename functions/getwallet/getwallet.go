@@ -10,19 +10,19 @@ import (
 	"slices"
 	"time"
 
-	"github.com/coinledger/coinledger/shared/api"
-	"github.com/coinledger/coinledger/shared/auth"
-	"github.com/coinledger/coinledger/shared/boot"
-	"github.com/coinledger/coinledger/shared/callable"
-	"github.com/coinledger/coinledger/shared/catalog"
-	"github.com/coinledger/coinledger/shared/credit"
-	"github.com/coinledger/coinledger/shared/db/scan"
-	"github.com/coinledger/coinledger/shared/doc"
-	"github.com/coinledger/coinledger/shared/fault"
-	"github.com/coinledger/coinledger/shared/logs"
-	"github.com/coinledger/coinledger/shared/purchase"
-	"github.com/coinledger/coinledger/shared/service"
-	"github.com/coinledger/coinledger/shared/wallet"
+	"github.com/coinledger/coinledger/shared/ledger/api"
+	"github.com/coinledger/coinledger/shared/ledger/boot"
+	"github.com/coinledger/coinledger/shared/ledger/catalog"
+	"github.com/coinledger/coinledger/shared/ledger/wallet"
+	"github.com/coinledger/coinledger/shared/platform/auth"
+	"github.com/coinledger/coinledger/shared/platform/callable"
+	"github.com/coinledger/coinledger/shared/platform/db"
+	"github.com/coinledger/coinledger/shared/platform/doc"
+	"github.com/coinledger/coinledger/shared/platform/fault"
+	"github.com/coinledger/coinledger/shared/platform/logs"
+	"github.com/coinledger/coinledger/shared/purchases/credit"
+	"github.com/coinledger/coinledger/shared/purchases/purchase"
+	"github.com/coinledger/coinledger/shared/purchases/service"
 )
 
 const (
@@ -137,10 +137,10 @@ func open(ctx context.Context, s *service.Service, uid string) (account, []credi
 		return a, nil, err
 	}
 	queries := credit.Waiting(a.waitsFor...)
-	waiting, err := scan.All[credit.Record](ctx, s.DB, queries...)
+	waiting, err := db.All[credit.Record](ctx, s.DB, queries...)
 	if err == nil && collect(ctx, s, uid, waiting) {
 		if a, err = register(false); err == nil {
-			waiting, err = scan.All[credit.Record](ctx, s.DB, queries...)
+			waiting, err = db.All[credit.Record](ctx, s.DB, queries...)
 		}
 	}
 	return a, waiting, err
@@ -167,7 +167,7 @@ func collect(ctx context.Context, s *service.Service, uid string, waiting []cred
 func readUnder[T any](ctx context.Context, env *boot.Env, uid, collection string, ids []string) (map[string]T, error) {
 	found := map[string]T{}
 	if ids == nil {
-		return found, scan.Each(ctx, env.DB, doc.All(wallet.Under(uid, collection)), func(id string, value T) { found[id] = value })
+		return found, db.Each(ctx, env.DB, doc.All(wallet.Under(uid, collection)), func(id string, value T) { found[id] = value })
 	}
 	var paths []doc.Path
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
@@ -178,7 +178,7 @@ func readUnder[T any](ctx context.Context, env *boot.Env, uid, collection string
 	}
 	read, err := env.DB.Get(ctx, paths)
 	read = slices.DeleteFunc(read, func(s doc.Snapshot) bool { return !s.Exists() })
-	values, undecodable := scan.Decode[T](read)
+	values, undecodable := db.Decode[T](read)
 	for i, value := range values {
 		found[read[i].Path.ID()] = value
 	}

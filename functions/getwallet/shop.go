@@ -8,10 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/coinledger/coinledger/shared/boot"
-	"github.com/coinledger/coinledger/shared/catalog"
-	"github.com/coinledger/coinledger/shared/catalog/versions"
-	"github.com/coinledger/coinledger/shared/wallet"
+	"github.com/coinledger/coinledger/shared/ledger/boot"
+	"github.com/coinledger/coinledger/shared/ledger/catalog"
+	"github.com/coinledger/coinledger/shared/ledger/wallet"
 )
 
 // shop is what an app needs to draw its shop. An amount in it is a bare number if it is only coins.
@@ -86,7 +85,7 @@ func (a account) shop(ids []string, usage map[string]wallet.Usage, now time.Time
 		}
 	}
 	for _, id := range productIDs {
-		for sold := range versions.Of(a.catalog, id, "", now) {
+		for sold := range catalog.AsSold(a.catalog, id, "", now) {
 			p := product{Paid: sold.Paid.Brief(), Bonus: a.withoutEnded(sold.Bonus, now).Brief(), SaleEndsAt: sold.SaleEndsAt}
 			if first := a.withoutEnded(sold.FirstBonus, now); len(first) > 0 && !slices.Contains(a.FirstBonuses, id) {
 				p.FirstBonus = first.Brief()

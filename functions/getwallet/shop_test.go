@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/coinledger/coinledger/shared/catalog"
+	"github.com/coinledger/coinledger/shared/ledger/catalog"
 )
 
 func TestManyRequestsForALargeShopTakeTheMemoryOfFew(t *testing.T) {

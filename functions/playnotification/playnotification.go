@@ -8,11 +8,11 @@ import (
 	"encoding/json"
 	"net/http"
 
-	"github.com/coinledger/coinledger/shared/endpoint"
-	"github.com/coinledger/coinledger/shared/fault"
-	"github.com/coinledger/coinledger/shared/jsonlimit"
-	"github.com/coinledger/coinledger/shared/purchase"
-	"github.com/coinledger/coinledger/shared/service"
+	"github.com/coinledger/coinledger/shared/ledger/endpoint"
+	"github.com/coinledger/coinledger/shared/platform/fault"
+	"github.com/coinledger/coinledger/shared/platform/jsonlimit"
+	"github.com/coinledger/coinledger/shared/purchases/purchase"
+	"github.com/coinledger/coinledger/shared/purchases/service"
 )
 
 // New returns the handler. A 2xx acknowledges the message, and any other

@@ -8,16 +8,16 @@ import (
 	"slices"
 	"time"
 
-	"github.com/coinledger/coinledger/shared/catalog"
-	"github.com/coinledger/coinledger/shared/config/configfile"
-	"github.com/coinledger/coinledger/shared/db"
-	"github.com/coinledger/coinledger/shared/doc"
-	"github.com/coinledger/coinledger/shared/fault"
-	"github.com/coinledger/coinledger/shared/livecatalog"
-	"github.com/coinledger/coinledger/shared/logs"
-	"github.com/coinledger/coinledger/shared/operator"
-	"github.com/coinledger/coinledger/shared/publish"
-	"github.com/coinledger/coinledger/shared/wallet"
+	"github.com/coinledger/coinledger/shared/ledger/catalog"
+	"github.com/coinledger/coinledger/shared/ledger/configfile"
+	"github.com/coinledger/coinledger/shared/ledger/livecatalog"
+	"github.com/coinledger/coinledger/shared/ledger/operator"
+	"github.com/coinledger/coinledger/shared/ledger/publish"
+	"github.com/coinledger/coinledger/shared/ledger/wallet"
+	"github.com/coinledger/coinledger/shared/platform/db"
+	"github.com/coinledger/coinledger/shared/platform/doc"
+	"github.com/coinledger/coinledger/shared/platform/fault"
+	"github.com/coinledger/coinledger/shared/platform/logs"
 )
 
 const maxAttempts = 10

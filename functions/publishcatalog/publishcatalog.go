@@ -10,21 +10,21 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/coinledger/coinledger/shared/api/wire"
-	"github.com/coinledger/coinledger/shared/auth"
-	"github.com/coinledger/coinledger/shared/boot"
-	"github.com/coinledger/coinledger/shared/callable"
-	"github.com/coinledger/coinledger/shared/fault"
+	"github.com/coinledger/coinledger/shared/ledger/api"
+	"github.com/coinledger/coinledger/shared/ledger/boot"
+	"github.com/coinledger/coinledger/shared/platform/auth"
+	"github.com/coinledger/coinledger/shared/platform/callable"
+	"github.com/coinledger/coinledger/shared/platform/fault"
 )
 
 // Request is the function's data.
 type Request struct {
-	Action          string    `json:"action,omitempty"` // publish (the default), show or history
-	Catalog         string    `json:"catalog,omitempty"`
-	Version         *wire.Int `json:"version,omitempty"`
-	ExpectedVersion *wire.Int `json:"expectedVersion,omitempty"`
-	Reason          string    `json:"reason,omitempty"`
-	DryRun          bool      `json:"dryRun,omitempty"`
+	Action          string   `json:"action,omitempty"` // publish (the default), show or history
+	Catalog         string   `json:"catalog,omitempty"`
+	Version         *api.Int `json:"version,omitempty"`
+	ExpectedVersion *api.Int `json:"expectedVersion,omitempty"`
+	Reason          string   `json:"reason,omitempty"`
+	DryRun          bool     `json:"dryRun,omitempty"`
 }
 
 type callerKey struct{}

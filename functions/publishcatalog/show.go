@@ -4,10 +4,10 @@ import (
 	"context"
 	"time"
 
-	"github.com/coinledger/coinledger/shared/api/wire"
-	"github.com/coinledger/coinledger/shared/db"
-	"github.com/coinledger/coinledger/shared/doc"
-	"github.com/coinledger/coinledger/shared/publish"
+	"github.com/coinledger/coinledger/shared/ledger/api"
+	"github.com/coinledger/coinledger/shared/ledger/publish"
+	"github.com/coinledger/coinledger/shared/platform/db"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 const historyPage = 20
@@ -18,7 +18,7 @@ type Shown struct {
 	Catalog publish.Content `json:"catalog"`
 }
 
-func (s store) show(ctx context.Context, number *wire.Int) (none Shown, err error) {
+func (s store) show(ctx context.Context, number *api.Int) (none Shown, err error) {
 	v, err := s.find(ctx, number)
 	if err != nil {
 		return none, err
@@ -45,7 +45,7 @@ type Publication struct {
 	Summary     string    `json:"summary"`
 }
 
-func (s store) history(ctx context.Context, from *wire.Int) (History, error) {
+func (s store) history(ctx context.Context, from *api.Int) (History, error) {
 	newest, err := s.find(ctx, from)
 	if err != nil {
 		return History{}, err

@@ -12,13 +12,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/coinledger/coinledger/shared/api/wire"
-	"github.com/coinledger/coinledger/shared/boot"
-	"github.com/coinledger/coinledger/shared/catalog"
-	"github.com/coinledger/coinledger/shared/db"
-	"github.com/coinledger/coinledger/shared/doc"
-	"github.com/coinledger/coinledger/shared/livecatalog"
-	"github.com/coinledger/coinledger/shared/publish"
+	"github.com/coinledger/coinledger/shared/ledger/api"
+	"github.com/coinledger/coinledger/shared/ledger/boot"
+	"github.com/coinledger/coinledger/shared/ledger/catalog"
+	"github.com/coinledger/coinledger/shared/ledger/livecatalog"
+	"github.com/coinledger/coinledger/shared/ledger/publish"
+	"github.com/coinledger/coinledger/shared/platform/db"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 const chunkSize = 900_000 // a document holds 1 MiB
@@ -43,7 +43,7 @@ type store struct{ *boot.Env }
 
 // find returns a version, or with nil the one in force. The zero version stands
 // for the deployed file's catalog.
-func (s store) find(ctx context.Context, number *wire.Int) (version, error) {
+func (s store) find(ctx context.Context, number *api.Int) (version, error) {
 	return db.Preview(ctx, s.Loop, func(tx *doc.Tx) (version, error) {
 		inForce := doc.Open[livecatalog.Head](tx, livecatalog.HeadPath).Version
 		wanted := inForce
@@ -77,7 +77,7 @@ func (s store) loadNewestReadable(ctx context.Context, v version) (*catalog.Cata
 	if !errors.Is(err, livecatalog.ErrDamaged) {
 		return c, err
 	}
-	if v, err = s.find(ctx, new(wire.Int(v.Version-1))); err != nil {
+	if v, err = s.find(ctx, new(api.Int(v.Version-1))); err != nil {
 		return nil, err
 	}
 	return s.loadNewestReadable(ctx, v)

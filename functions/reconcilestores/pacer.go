@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/coinledger/coinledger/shared/purchase"
+	"github.com/coinledger/coinledger/shared/purchases/purchase"
 )
 
 // newPacer spaces calls evenly at half of each quota, in the order that they

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/coinledger/coinledger/shared/credit"
-	"github.com/coinledger/coinledger/shared/db/scan"
-	"github.com/coinledger/coinledger/shared/doc"
-	"github.com/coinledger/coinledger/shared/purchase"
-	"github.com/coinledger/coinledger/shared/service"
+	"github.com/coinledger/coinledger/shared/platform/db"
+	"github.com/coinledger/coinledger/shared/platform/doc"
+	"github.com/coinledger/coinledger/shared/purchases/credit"
+	"github.com/coinledger/coinledger/shared/purchases/purchase"
+	"github.com/coinledger/coinledger/shared/purchases/service"
 )
 
 // priceScan is how far the search for format 1's purchases has got. They have no
@@ -34,8 +34,8 @@ func openPriceScan(t credit.Tx) *priceScan {
 // fetchPrices runs after the other steps, so that it takes no quota from coins.
 func (s *step) fetchPrices(ctx context.Context, due time.Time) error {
 	asked := map[string]bool{} // one that is put off turns up again further down
-	for page, err := range scan.Pages(ctx, s.env.DB, credit.DuePrices(due)) {
-		found, undecodable := scan.Decode[credit.Record](page)
+	for page, err := range db.Pages(ctx, s.env.DB, credit.DuePrices(due)) {
+		found, undecodable := db.Decode[credit.Record](page)
 		found = slices.DeleteFunc(found, func(r credit.Record) bool { return asked[r.ID] })
 		for _, r := range found {
 			asked[r.ID] = true
@@ -55,7 +55,7 @@ func (s *step) fetchOldPrices(ctx context.Context) error {
 	for err == nil && cursor.due(s.env.Now()) {
 		q := credit.AllRecords(cursor.After)
 		page, unread := s.env.DB.Query(ctx, q)
-		found, undecodable := scan.Decode[credit.Record](page)
+		found, undecodable := db.Decode[credit.Record](page)
 		if err := cmp.Or(unread, undecodable); err != nil {
 			return err
 		}

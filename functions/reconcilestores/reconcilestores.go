@@ -19,16 +19,16 @@ import (
 	"sync"
 	"time"
 
-	"github.com/coinledger/coinledger/shared/boot"
-	"github.com/coinledger/coinledger/shared/credit"
-	"github.com/coinledger/coinledger/shared/db/scan"
-	"github.com/coinledger/coinledger/shared/doc"
-	"github.com/coinledger/coinledger/shared/endpoint"
-	"github.com/coinledger/coinledger/shared/logs"
-	"github.com/coinledger/coinledger/shared/move"
-	"github.com/coinledger/coinledger/shared/purchase"
-	"github.com/coinledger/coinledger/shared/service"
-	"github.com/coinledger/coinledger/shared/stores"
+	"github.com/coinledger/coinledger/shared/ledger/boot"
+	"github.com/coinledger/coinledger/shared/ledger/endpoint"
+	"github.com/coinledger/coinledger/shared/platform/db"
+	"github.com/coinledger/coinledger/shared/platform/doc"
+	"github.com/coinledger/coinledger/shared/platform/logs"
+	"github.com/coinledger/coinledger/shared/purchases/credit"
+	"github.com/coinledger/coinledger/shared/purchases/move"
+	"github.com/coinledger/coinledger/shared/purchases/purchase"
+	"github.com/coinledger/coinledger/shared/purchases/service"
+	"github.com/coinledger/coinledger/shared/purchases/stores"
 )
 
 // No work starts this close to the end of a pass, so that what has started can finish.
@@ -148,7 +148,7 @@ func (p *pass) reviewBlocked(ctx context.Context) {
 		}
 		for last := ""; ; {
 			page, err := p.env.DB.Query(ctx, credit.NextBlocked(last))
-			found, undecodable := scan.Decode[credit.Record](page)
+			found, undecodable := db.Decode[credit.Record](page)
 			if len(found) == 0 {
 				return cmp.Or(err, undecodable)
 			}
@@ -187,7 +187,7 @@ func (p *pass) completeMoves(ctx context.Context, due time.Time) {
 
 func (p *pass) measureOwed(ctx context.Context) error {
 	page, err := p.env.DB.Query(ctx, credit.OldestOwed(p.env.Now()))
-	oldest, undecodable := scan.Decode[credit.Record](page)
+	oldest, undecodable := db.Decode[credit.Record](page)
 	if len(oldest) > 0 {
 		p.OldestOwedSeconds = int64(p.env.Now().Sub(oldest[0].OwedSince).Seconds())
 	}

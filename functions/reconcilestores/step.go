@@ -9,14 +9,14 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/coinledger/coinledger/shared/db/scan"
-	"github.com/coinledger/coinledger/shared/doc"
-	"github.com/coinledger/coinledger/shared/endpoint"
-	"github.com/coinledger/coinledger/shared/fault"
-	"github.com/coinledger/coinledger/shared/logs"
-	"github.com/coinledger/coinledger/shared/purchase"
-	"github.com/coinledger/coinledger/shared/service"
-	"github.com/coinledger/coinledger/shared/stores"
+	"github.com/coinledger/coinledger/shared/ledger/endpoint"
+	"github.com/coinledger/coinledger/shared/platform/db"
+	"github.com/coinledger/coinledger/shared/platform/doc"
+	"github.com/coinledger/coinledger/shared/platform/fault"
+	"github.com/coinledger/coinledger/shared/platform/logs"
+	"github.com/coinledger/coinledger/shared/purchases/purchase"
+	"github.com/coinledger/coinledger/shared/purchases/service"
+	"github.com/coinledger/coinledger/shared/purchases/stores"
 )
 
 const (
@@ -88,7 +88,7 @@ func walk[T any](ctx context.Context, p *pass, name string, query doc.Query, see
 		defer func() { _ = running.Wait() }()
 		var stopped atomic.Bool
 		limit := len(seen) + maxPerStep
-		for page, err := range scan.Pages(ctx, p.env.DB, query) {
+		for page, err := range db.Pages(ctx, p.env.DB, query) {
 			if err != nil {
 				return err
 			}

@@ -8,23 +8,22 @@ import (
 	"log/slog"
 	"net/http"
 
-	"github.com/coinledger/coinledger/shared/api/spending"
-	"github.com/coinledger/coinledger/shared/api/wire"
-	"github.com/coinledger/coinledger/shared/auth"
-	"github.com/coinledger/coinledger/shared/boot"
-	"github.com/coinledger/coinledger/shared/callable"
-	"github.com/coinledger/coinledger/shared/catalog"
-	"github.com/coinledger/coinledger/shared/fault"
-	"github.com/coinledger/coinledger/shared/logs"
-	"github.com/coinledger/coinledger/shared/wallet"
+	"github.com/coinledger/coinledger/shared/ledger/api"
+	"github.com/coinledger/coinledger/shared/ledger/boot"
+	"github.com/coinledger/coinledger/shared/ledger/catalog"
+	"github.com/coinledger/coinledger/shared/ledger/wallet"
+	"github.com/coinledger/coinledger/shared/platform/auth"
+	"github.com/coinledger/coinledger/shared/platform/callable"
+	"github.com/coinledger/coinledger/shared/platform/fault"
+	"github.com/coinledger/coinledger/shared/platform/logs"
 )
 
 type request struct {
 	IdempotencyKey string `json:"idempotencyKey"`
-	spending.Item
-	Items         []spending.Item `json:"items"`
-	ExpectedTotal wire.Amount     `json:"expectedTotal"`
-	ExpiresAt     wire.Time       `json:"expiresAt"`
+	api.Item
+	Items         []api.Item `json:"items"`
+	ExpectedTotal api.Amount `json:"expectedTotal"`
+	ExpiresAt     api.Time   `json:"expiresAt"`
 	// UID is whose order this is. An SDK fetches its ID token inside the call,
 	// by when another account may have signed in.
 	UID string `json:"uid"`
@@ -35,16 +34,16 @@ func (r request) order() (wallet.Order, error) {
 		return wallet.Order{}, fault.New(fault.InvalidRequest, "give either itemId, with an optional quantity, or items")
 	}
 	if r.Items == nil {
-		r.Items = []spending.Item{r.Item}
+		r.Items = []api.Item{r.Item}
 	}
-	lines, err := spending.OrderLines(r.Items)
+	lines, err := api.OrderLines(r.Items)
 	order := wallet.Order{Lines: lines, ExpectedTotal: catalog.Amounts(r.ExpectedTotal), ExpiresAt: r.ExpiresAt.Time}
 	return order, cmp.Or(err, r.ExpectedTotal.RefuseNegative("expectedTotal"))
 }
 
 // New returns the handler.
 func New(env *boot.Env) http.Handler {
-	return callable.Handle(env.Gate, "spendCoins", callable.Player, func(ctx context.Context, caller auth.Caller, r request) (spent spending.Spent, err error) {
+	return callable.Handle(env.Gate, "spendCoins", callable.Player, func(ctx context.Context, caller auth.Caller, r request) (spent api.Spent, err error) {
 		if r.UID != "" && r.UID != caller.UID {
 			return spent, fault.New(fault.Unauthenticated, "uid names another account than the one signed in")
 		}
@@ -63,7 +62,7 @@ func New(env *boot.Env) http.Handler {
 				posted, err = spend(true)
 			}
 		}
-		spent = spending.NewSpent(posted)
+		spent = api.NewSpent(posted)
 		if err == nil {
 			logs.Add(ctx, slog.String("entryId", spent.EntryID), slog.Int64("coins", spent.Charged[catalog.Coins]), slog.Bool("replayed", spent.Replayed))
 		}

@@ -5,10 +5,10 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/coinledger/coinledger/shared/api"
-	"github.com/coinledger/coinledger/shared/auth"
-	"github.com/coinledger/coinledger/shared/callable"
-	"github.com/coinledger/coinledger/shared/service"
+	"github.com/coinledger/coinledger/shared/ledger/api"
+	"github.com/coinledger/coinledger/shared/platform/auth"
+	"github.com/coinledger/coinledger/shared/platform/callable"
+	"github.com/coinledger/coinledger/shared/purchases/service"
 )
 
 // New returns the handler.

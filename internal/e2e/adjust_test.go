@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	. "github.com/coinledger/coinledger/internal/e2e/backendtest"
-	"github.com/coinledger/coinledger/shared/db"
-	"github.com/coinledger/coinledger/shared/doc"
+	"github.com/coinledger/coinledger/shared/platform/db"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 func adjust(w *World, allowance string, u User, key string, what Fields) Answer {

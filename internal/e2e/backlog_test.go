@@ -17,10 +17,10 @@ import (
 	"github.com/coinledger/coinledger/internal/fake/meter"
 	"github.com/coinledger/coinledger/internal/fake/playsim"
 	"github.com/coinledger/coinledger/internal/sandbox/backend"
-	"github.com/coinledger/coinledger/shared/db"
-	"github.com/coinledger/coinledger/shared/doc"
-	"github.com/coinledger/coinledger/shared/purchase"
-	"github.com/coinledger/coinledger/shared/redact"
+	"github.com/coinledger/coinledger/shared/platform/db"
+	"github.com/coinledger/coinledger/shared/platform/doc"
+	"github.com/coinledger/coinledger/shared/platform/redact"
+	"github.com/coinledger/coinledger/shared/purchases/purchase"
 )
 
 // buyInOutage leaves each of n new players with a claim and a notification in

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	. "github.com/coinledger/coinledger/internal/e2e/backendtest"
-	"github.com/coinledger/coinledger/shared/doc"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 func cleanUp(w *World) int64 {

@@ -10,8 +10,8 @@ import (
 	"github.com/coinledger/coinledger/internal/cli/importer"
 	. "github.com/coinledger/coinledger/internal/e2e/backendtest"
 	"github.com/coinledger/coinledger/internal/fake/playsim"
-	"github.com/coinledger/coinledger/shared/boot"
-	"github.com/coinledger/coinledger/shared/db"
+	"github.com/coinledger/coinledger/shared/ledger/boot"
+	"github.com/coinledger/coinledger/shared/platform/db"
 )
 
 func tryImport(w *World, d db.DB, text string, dryRun bool) (importer.Result, error) {

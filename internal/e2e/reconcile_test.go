@@ -12,8 +12,8 @@ import (
 	"github.com/coinledger/coinledger/internal/fake/applesim"
 	"github.com/coinledger/coinledger/internal/fake/meter"
 	"github.com/coinledger/coinledger/internal/fake/playsim"
-	"github.com/coinledger/coinledger/shared/db"
-	"github.com/coinledger/coinledger/shared/doc"
+	"github.com/coinledger/coinledger/shared/platform/db"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 func TestWithNoNotificationsReconciliationFollowsTheStore(t *testing.T) {

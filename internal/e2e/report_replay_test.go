@@ -12,9 +12,8 @@ import (
 	"github.com/coinledger/coinledger/internal/check/simulation"
 	"github.com/coinledger/coinledger/internal/cli/books"
 	. "github.com/coinledger/coinledger/internal/e2e/backendtest"
-	"github.com/coinledger/coinledger/shared/db"
-	"github.com/coinledger/coinledger/shared/db/scan"
-	"github.com/coinledger/coinledger/shared/doc"
+	"github.com/coinledger/coinledger/shared/platform/db"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 // replay is a second way to the report's figures. The report works back from
@@ -50,8 +49,8 @@ func newReplay(t *testing.T, d db.DB) *replay {
 	read := func(collection string, visit func(doc.Path, Fields)) {
 		q := doc.All(collection)
 		q.Group = collection == "ledger"
-		for page, err := range scan.Pages(t.Context(), d, q) {
-			docs, undecodable := scan.Decode[map[string]any](page)
+		for page, err := range db.Pages(t.Context(), d, q) {
+			docs, undecodable := db.Decode[map[string]any](page)
 			if err := cmp.Or(err, undecodable); err != nil {
 				t.Fatal(err)
 			}

@@ -6,8 +6,8 @@ import (
 
 	. "github.com/coinledger/coinledger/internal/e2e/backendtest"
 	"github.com/coinledger/coinledger/internal/fake/playsim"
-	"github.com/coinledger/coinledger/shared/auth"
-	"github.com/coinledger/coinledger/shared/fault"
+	"github.com/coinledger/coinledger/shared/platform/auth"
+	"github.com/coinledger/coinledger/shared/platform/fault"
 )
 
 func TestRestoreTakesAccessAndLaterPeriodsButNoCoins(t *testing.T) {

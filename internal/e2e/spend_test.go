@@ -10,7 +10,7 @@ import (
 
 	. "github.com/coinledger/coinledger/internal/e2e/backendtest"
 	"github.com/coinledger/coinledger/internal/fake/meter"
-	"github.com/coinledger/coinledger/shared/fault"
+	"github.com/coinledger/coinledger/shared/platform/fault"
 )
 
 // withCoins runs test on both databases, for a player with some free coins.

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/coinledger/coinledger/internal/fake/applesim"
-	"github.com/coinledger/coinledger/shared/catalog"
+	"github.com/coinledger/coinledger/shared/ledger/catalog"
 )
 
 var errNeverPending = impossible("only Google Play has pending purchases: the App Store issues no transaction until it is paid")

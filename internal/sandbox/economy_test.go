@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/coinledger/coinledger/shared/catalog"
-	"github.com/coinledger/coinledger/shared/config/configfile"
-	"github.com/coinledger/coinledger/shared/doc"
+	"github.com/coinledger/coinledger/shared/ledger/catalog"
+	"github.com/coinledger/coinledger/shared/ledger/configfile"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 // economy starts a sandbox of the browser tests' game, a day before its sale.

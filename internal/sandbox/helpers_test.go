@@ -9,7 +9,7 @@ import (
 	"github.com/coinledger/coinledger"
 	"github.com/coinledger/coinledger/internal/cli/call"
 	"github.com/coinledger/coinledger/internal/fake/dbtest"
-	"github.com/coinledger/coinledger/shared/config/configfile"
+	"github.com/coinledger/coinledger/shared/ledger/configfile"
 )
 
 const play, apple = "google_play", "app_store"

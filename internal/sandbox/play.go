@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/coinledger/coinledger/internal/fake/playsim"
-	"github.com/coinledger/coinledger/shared/catalog"
+	"github.com/coinledger/coinledger/shared/ledger/catalog"
 )
 
 type playStore struct {

@@ -17,10 +17,9 @@ import (
 	"github.com/coinledger/coinledger/internal/fake/dbtest"
 	"github.com/coinledger/coinledger/internal/fake/memdb"
 	"github.com/coinledger/coinledger/internal/sandbox/backend"
-	"github.com/coinledger/coinledger/shared/db"
-	"github.com/coinledger/coinledger/shared/db/scan"
-	"github.com/coinledger/coinledger/shared/doc"
-	"github.com/coinledger/coinledger/shared/wallet"
+	"github.com/coinledger/coinledger/shared/ledger/wallet"
+	"github.com/coinledger/coinledger/shared/platform/db"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 func TestSharedStores(t *testing.T) {
@@ -64,7 +63,7 @@ func TestFirestoreEmulator(t *testing.T) {
 	r.holds("alice", 0, 0)
 	r.verify("alice", r.buy(Order{Store: play, ProductID: "coins_500", UID: "alice"}), "ok")
 	r.holds("alice", 500, 50)
-	entries, err := scan.All[wallet.Entry](t.Context(), dbtest.Open(t, o.Config.Project, o.Config.Database), wallet.History("alice"))
+	entries, err := db.All[wallet.Entry](t.Context(), dbtest.Open(t, o.Config.Project, o.Config.Database), wallet.History("alice"))
 	if err != nil || len(entries) != 1 {
 		t.Errorf("the emulator has the entries %v (error %v), want one", entries, err)
 	}

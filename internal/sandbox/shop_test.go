@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"github.com/coinledger/coinledger/internal/fake/memdb"
-	"github.com/coinledger/coinledger/shared/db"
-	"github.com/coinledger/coinledger/shared/doc"
-	"github.com/coinledger/coinledger/shared/fault"
+	"github.com/coinledger/coinledger/shared/platform/db"
+	"github.com/coinledger/coinledger/shared/platform/doc"
+	"github.com/coinledger/coinledger/shared/platform/fault"
 )
 
 func TestBuying(t *testing.T) {

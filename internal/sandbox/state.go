@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/coinledger/coinledger/shared/boot"
-	"github.com/coinledger/coinledger/shared/catalog"
-	"github.com/coinledger/coinledger/shared/wallet"
+	"github.com/coinledger/coinledger/shared/ledger/boot"
+	"github.com/coinledger/coinledger/shared/ledger/catalog"
+	"github.com/coinledger/coinledger/shared/ledger/wallet"
 )
 
 // state is the catalog in force and the switches, as GET /sandbox/state shows them.

@@ -9,8 +9,8 @@ import (
 	"github.com/coinledger/coinledger/internal/fake/meter"
 	"github.com/coinledger/coinledger/internal/fake/playsim"
 	"github.com/coinledger/coinledger/internal/sandbox/backend"
-	"github.com/coinledger/coinledger/shared/auth"
-	"github.com/coinledger/coinledger/shared/redact"
+	"github.com/coinledger/coinledger/shared/platform/auth"
+	"github.com/coinledger/coinledger/shared/platform/redact"
 )
 
 // Stats is the work done since the start, or since the last reset.

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/coinledger/coinledger/shared/config"
+	"github.com/coinledger/coinledger/shared/ledger/config"
 )
 
 func TestASilentEmulatorStopsTheStart(t *testing.T) {

@@ -6,11 +6,11 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/coinledger/coinledger/shared/api"
-	"github.com/coinledger/coinledger/shared/boot"
-	"github.com/coinledger/coinledger/shared/db/scan"
-	"github.com/coinledger/coinledger/shared/doc"
-	"github.com/coinledger/coinledger/shared/wallet"
+	"github.com/coinledger/coinledger/shared/ledger/api"
+	"github.com/coinledger/coinledger/shared/ledger/boot"
+	"github.com/coinledger/coinledger/shared/ledger/wallet"
+	"github.com/coinledger/coinledger/shared/platform/db"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 const entriesPerPage = 100
@@ -65,7 +65,7 @@ func (s *Server) walletPage(ctx context.Context, query url.Values) (Wallet, erro
 		return out, err
 	}
 	out.Entries = append(out.Entries, entries...)
-	err = scan.Each(ctx, s.observer.DB, wallet.AllEntitlements(uid), func(id string, e wallet.Entitlement) {
+	err = db.Each(ctx, s.observer.DB, wallet.AllEntitlements(uid), func(id string, e wallet.Entitlement) {
 		if e.Live(s.clock.now()) {
 			out.Entitlements[id] = e.ExpiresAt
 		}

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/coinledger/coinledger/shared/doc"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 // checkHasRow checks that an audit row says which operator wrote an operation.

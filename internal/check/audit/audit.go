@@ -20,9 +20,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/coinledger/coinledger/shared/db"
-	"github.com/coinledger/coinledger/shared/db/scan"
-	"github.com/coinledger/coinledger/shared/doc"
+	"github.com/coinledger/coinledger/shared/platform/db"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 const (
@@ -97,7 +96,7 @@ func Run(ctx context.Context, d db.DB, o Options) (Summary, error) {
 		{licenses, false, smallPage, &a.Licenses, []check{checkLicense}},
 		{auditRows, false, pageSize, &a.AuditRows, []check{checkTransfer, checkAdjustmentRow}},
 	} {
-		for page, err := range scan.Pages(ctx, d, doc.Query{Collection: c.collection, Group: c.inWallets, Limit: c.pageSize}) {
+		for page, err := range db.Pages(ctx, d, doc.Query{Collection: c.collection, Group: c.inWallets, Limit: c.pageSize}) {
 			if err != nil {
 				return a.Summary, err
 			}

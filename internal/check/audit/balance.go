@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/coinledger/coinledger/shared/doc"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 // running is one currency's balance during a replay.

@@ -8,9 +8,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/coinledger/coinledger/shared/db"
-	"github.com/coinledger/coinledger/shared/db/scan"
-	"github.com/coinledger/coinledger/shared/doc"
+	"github.com/coinledger/coinledger/shared/platform/db"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 // request is what one check waits for. At most one of its questions is set.
@@ -105,7 +104,7 @@ func answer(ctx context.Context, d db.DB, workers int, requests []*request) erro
 // is only there to use a composite index, the one kind that gcloud can create across wallets.
 func findPostings(ctx context.Context, d db.DB, receiptIDs []string, into map[string]*[]doc.Snapshot) error {
 	q := doc.Query{Collection: entries, Group: true, Field: "receiptId", Op: doc.In, Value: receiptIDs, OrderBy: "seq", Limit: pageSize}
-	for page, err := range scan.Pages(ctx, d, q) {
+	for page, err := range db.Pages(ctx, d, q) {
 		if err != nil {
 			return err
 		}

@@ -9,7 +9,7 @@ import (
 	"github.com/coinledger/coinledger/internal/check/audit"
 	"github.com/coinledger/coinledger/internal/fake/memdb"
 	"github.com/coinledger/coinledger/internal/fake/playsim"
-	"github.com/coinledger/coinledger/shared/doc"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 // economy names the documents that trade leaves.

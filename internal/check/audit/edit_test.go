@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/coinledger/coinledger/internal/fake/dbtest"
-	"github.com/coinledger/coinledger/shared/doc"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 // These change documents by their stored names, as a hand in Firebase's console would.

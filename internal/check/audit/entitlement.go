@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/coinledger/coinledger/shared/doc"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 // end returns when access ends, given an expiry whose zero means never.

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/coinledger/coinledger/shared/doc"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 // checkEntry checks that an entry is what its kind says, and has its cause.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/coinledger/coinledger/shared/doc"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 func (r running) mayExpireAfter(e entry) int64 {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/coinledger/coinledger/shared/doc"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/coinledger/coinledger/shared/doc"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 // One document's findings are held until they are confirmed, so they have a limit.

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/coinledger/coinledger/shared/doc"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 // checkLedger replays a wallet's entries.

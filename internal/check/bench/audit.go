@@ -12,7 +12,7 @@ import (
 	"github.com/coinledger/coinledger/internal/fake/meter"
 	"github.com/coinledger/coinledger/internal/fake/playsim"
 	"github.com/coinledger/coinledger/internal/sandbox/backend"
-	"github.com/coinledger/coinledger/shared/auth"
+	"github.com/coinledger/coinledger/shared/platform/auth"
 )
 
 // A transferPattern names the two wallets of the ith transfer. Wallet 0 has the purchases.

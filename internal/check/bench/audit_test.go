@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/coinledger/coinledger/shared/config/configfile"
+	"github.com/coinledger/coinledger/shared/ledger/configfile"
 )
 
 func TestAuditCost(t *testing.T) {

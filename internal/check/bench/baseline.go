@@ -20,13 +20,13 @@ import (
 
 	"github.com/coinledger/coinledger/internal/sandbox"
 	"github.com/coinledger/coinledger/internal/sandbox/backend"
-	"github.com/coinledger/coinledger/shared/api/spending"
-	"github.com/coinledger/coinledger/shared/auth"
-	"github.com/coinledger/coinledger/shared/callable"
-	"github.com/coinledger/coinledger/shared/db/codec"
-	"github.com/coinledger/coinledger/shared/doc"
-	"github.com/coinledger/coinledger/shared/logs"
-	"github.com/coinledger/coinledger/shared/wallet"
+	"github.com/coinledger/coinledger/shared/ledger/api"
+	"github.com/coinledger/coinledger/shared/ledger/wallet"
+	"github.com/coinledger/coinledger/shared/platform/auth"
+	"github.com/coinledger/coinledger/shared/platform/callable"
+	"github.com/coinledger/coinledger/shared/platform/db/codec"
+	"github.com/coinledger/coinledger/shared/platform/doc"
+	"github.com/coinledger/coinledger/shared/platform/logs"
 )
 
 // baseline is spendCoins with the usual way of writing: a RunTransaction per
@@ -54,7 +54,7 @@ func (l *lab) startBaseline(ctx context.Context) (*servers, error) {
 		return nil, errors.Join(err, conn.Close())
 	}
 	gate := &callable.Gate{
-		Config: l.cfg, Log: logs.New(io.Discard), Users: backend.NewUsers(l.cfg.Project, time.Now),
+		Project: l.cfg.Project, Log: logs.New(io.Discard), Users: backend.NewUsers(l.cfg.Project, time.Now),
 		Requests: callable.NewLimiter(l.cfg.Limits.RequestsPerMinute, time.Now),
 	}
 	server := httptest.NewServer(callable.Handle(gate, "spendCoins", callable.Player, b.spend))
@@ -97,7 +97,7 @@ type spendRequest struct {
 	ItemID         string `json:"itemId"`
 }
 
-func (b *baseline) spend(ctx context.Context, caller auth.Caller, r spendRequest) (spent spending.Spent, err error) {
+func (b *baseline) spend(ctx context.Context, caller auth.Caller, r spendRequest) (spent api.Spent, err error) {
 	defer b.inside.enter()()
 	order := wallet.Order{Lines: []wallet.Line{{ItemID: r.ItemID, Quantity: 1}}}
 	request := wallet.Request{UID: caller.UID, Kind: wallet.Spend, Key: r.IdempotencyKey, Attempt: b.name()}
@@ -117,7 +117,7 @@ func (b *baseline) spend(ctx context.Context, caller auth.Caller, r spendRequest
 		}
 		tx := doc.NewTx(snapshots, time.Now())
 		posted, err := decide(tx)
-		if spent = spending.NewSpent(posted); err != nil {
+		if spent = api.NewSpent(posted); err != nil {
 			return err
 		}
 		writes, err := codec.Writes(tx.Writes())

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/coinledger/coinledger/internal/sandbox/backend"
-	"github.com/coinledger/coinledger/shared/auth"
+	"github.com/coinledger/coinledger/shared/platform/auth"
 )
 
 const (

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/coinledger/coinledger/internal/sandbox/backend"
-	"github.com/coinledger/coinledger/shared/auth"
-	"github.com/coinledger/coinledger/shared/config/configfile"
+	"github.com/coinledger/coinledger/shared/ledger/configfile"
+	"github.com/coinledger/coinledger/shared/platform/auth"
 )
 
 // allocated returns the least that do allocates in a few runs, which leaves out one-time work.

@@ -12,7 +12,7 @@ import (
 	"github.com/coinledger/coinledger/internal/check/staged"
 	"github.com/coinledger/coinledger/internal/cli/call"
 	"github.com/coinledger/coinledger/internal/sandbox/backend"
-	"github.com/coinledger/coinledger/shared/fault"
+	"github.com/coinledger/coinledger/shared/platform/fault"
 )
 
 const catalogCurrencies = 20

@@ -17,14 +17,13 @@ import (
 	"github.com/coinledger/coinledger/internal/cli/call"
 	"github.com/coinledger/coinledger/internal/fake/emulator"
 	"github.com/coinledger/coinledger/internal/sandbox/backend"
-	"github.com/coinledger/coinledger/shared/auth"
-	"github.com/coinledger/coinledger/shared/catalog"
-	"github.com/coinledger/coinledger/shared/config"
-	"github.com/coinledger/coinledger/shared/config/configfile"
-	"github.com/coinledger/coinledger/shared/db"
-	"github.com/coinledger/coinledger/shared/db/scan"
-	"github.com/coinledger/coinledger/shared/doc"
-	"github.com/coinledger/coinledger/shared/wallet"
+	"github.com/coinledger/coinledger/shared/ledger/catalog"
+	"github.com/coinledger/coinledger/shared/ledger/config"
+	"github.com/coinledger/coinledger/shared/ledger/configfile"
+	"github.com/coinledger/coinledger/shared/ledger/wallet"
+	"github.com/coinledger/coinledger/shared/platform/auth"
+	"github.com/coinledger/coinledger/shared/platform/db"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 const (
@@ -124,7 +123,7 @@ func (l *lab) holdings(ctx context.Context, uids ...string) (h holdings, err err
 	paths := make([]doc.Path, len(uids))
 	for i, uid := range uids {
 		paths[i] = wallet.Path(uid)
-		if err := scan.Each(ctx, l.loop.DB, wallet.History(uid), func(string, struct{}) { h.entries++ }); err != nil {
+		if err := db.Each(ctx, l.loop.DB, wallet.History(uid), func(string, struct{}) { h.entries++ }); err != nil {
 			return h, err
 		}
 	}
@@ -138,7 +137,7 @@ func (l *lab) holdings(ctx context.Context, uids ...string) (h holdings, err err
 			return h, err
 		}
 		h.coins += w.Balances["coins"].Total()
-		if err := scan.Each(ctx, l.loop.DB, wallet.AllEntitlements(s.Path.ID()), func(string, struct{}) { h.entitlements++ }); err != nil {
+		if err := db.Each(ctx, l.loop.DB, wallet.AllEntitlements(s.Path.ID()), func(string, struct{}) { h.entitlements++ }); err != nil {
 			return h, err
 		}
 	}

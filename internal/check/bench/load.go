@@ -16,10 +16,10 @@ import (
 	"github.com/coinledger/coinledger/internal/fake/meter"
 	"github.com/coinledger/coinledger/internal/fake/playsim"
 	"github.com/coinledger/coinledger/internal/sandbox/backend"
-	"github.com/coinledger/coinledger/shared/db/scan"
-	"github.com/coinledger/coinledger/shared/doc"
-	"github.com/coinledger/coinledger/shared/purchase"
-	"github.com/coinledger/coinledger/shared/wallet"
+	"github.com/coinledger/coinledger/shared/ledger/wallet"
+	"github.com/coinledger/coinledger/shared/platform/db"
+	"github.com/coinledger/coinledger/shared/platform/doc"
+	"github.com/coinledger/coinledger/shared/purchases/purchase"
 )
 
 const (
@@ -95,7 +95,7 @@ func (d *deployment) buy(ctx context.Context, c call.Client, uid string) error {
 
 // credited counts the purchases of 100 coins that are in wallets.
 func (d *deployment) credited(ctx context.Context) (n int, err error) {
-	err = scan.Each(ctx, d.data, doc.Query{Collection: "coinWallets", Limit: 10_000}, func(_ string, w wallet.Wallet) { n += int(w.Balances["coins"].Paid / 100) })
+	err = db.Each(ctx, d.data, doc.Query{Collection: "coinWallets", Limit: 10_000}, func(_ string, w wallet.Wallet) { n += int(w.Balances["coins"].Paid / 100) })
 	return n, err
 }
 

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/coinledger/coinledger/internal/sandbox"
-	"github.com/coinledger/coinledger/shared/db/scan"
-	"github.com/coinledger/coinledger/shared/doc"
-	"github.com/coinledger/coinledger/shared/wallet"
+	"github.com/coinledger/coinledger/shared/ledger/wallet"
+	"github.com/coinledger/coinledger/shared/platform/db"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 const (
@@ -84,7 +84,7 @@ func memory(ctx context.Context, l *lab) error {
 	}
 
 	charged := 0
-	err = scan.Each(ctx, l.loop.DB, doc.Query{Collection: "coinWallets", Limit: 10_000}, func(_ string, w wallet.Wallet) {
+	err = db.Each(ctx, l.loop.DB, doc.Query{Collection: "coinWallets", Limit: 10_000}, func(_ string, w wallet.Wallet) {
 		if w.Seq == 2 && w.Balances["coins"] == (wallet.Balance{}) {
 			charged++
 		}

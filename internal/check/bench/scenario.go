@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/coinledger/coinledger/internal/fake/playsim"
-	"github.com/coinledger/coinledger/shared/fault"
-	"github.com/coinledger/coinledger/shared/purchase"
+	"github.com/coinledger/coinledger/shared/platform/fault"
+	"github.com/coinledger/coinledger/shared/purchases/purchase"
 )
 
 // burst is how many requests a round sends at once.

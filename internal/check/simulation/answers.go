@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/coinledger/coinledger/shared/doc"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 // judgeBalance checks that an answer shows a balance that the wallet really

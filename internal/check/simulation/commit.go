@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/coinledger/coinledger/shared/doc"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 // The model's own reading of the documents.

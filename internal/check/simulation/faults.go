@@ -9,10 +9,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/coinledger/coinledger/shared/auth"
-	"github.com/coinledger/coinledger/shared/db"
-	"github.com/coinledger/coinledger/shared/doc"
-	"github.com/coinledger/coinledger/shared/fault"
+	"github.com/coinledger/coinledger/shared/platform/auth"
+	"github.com/coinledger/coinledger/shared/platform/db"
+	"github.com/coinledger/coinledger/shared/platform/doc"
+	"github.com/coinledger/coinledger/shared/platform/fault"
 )
 
 // weather is how often each fault strikes, in thousandths. Worlds differ, since

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/coinledger/coinledger/shared/auth"
+	"github.com/coinledger/coinledger/shared/platform/auth"
 )
 
 // order is a request with an idempotency key: a spend, charge, grant, adjustment, reversal or transfer.

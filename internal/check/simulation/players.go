@@ -8,7 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/coinledger/coinledger/internal/fake/applesim"
-	"github.com/coinledger/coinledger/shared/auth"
+	"github.com/coinledger/coinledger/shared/platform/auth"
 )
 
 // phone is a device and its store account. Players come and go on it.

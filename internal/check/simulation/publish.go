@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/coinledger/coinledger/shared/config/configfile"
+	"github.com/coinledger/coinledger/shared/ledger/configfile"
 )
 
 const (

@@ -26,8 +26,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/coinledger/coinledger/shared/config"
-	"github.com/coinledger/coinledger/shared/db"
+	"github.com/coinledger/coinledger/shared/ledger/config"
+	"github.com/coinledger/coinledger/shared/platform/db"
 )
 
 // Worlds run side by side in batches of this many, and are summed up in order.

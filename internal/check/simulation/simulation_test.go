@@ -10,8 +10,8 @@ import (
 
 	"github.com/coinledger/coinledger/internal/check/simulation"
 	"github.com/coinledger/coinledger/internal/fake/memdb"
-	"github.com/coinledger/coinledger/shared/db"
-	"github.com/coinledger/coinledger/shared/doc"
+	"github.com/coinledger/coinledger/shared/platform/db"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 // Any change to the backend changes which events a seed leads to, so the run goes

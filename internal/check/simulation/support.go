@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/coinledger/coinledger/shared/auth"
+	"github.com/coinledger/coinledger/shared/platform/auth"
 )
 
 var operator = auth.Caller{UID: "operator", Operator: true}

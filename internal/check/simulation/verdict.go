@@ -11,7 +11,7 @@ import (
 
 	"github.com/coinledger/coinledger/internal/check/audit"
 	"github.com/coinledger/coinledger/internal/fake/applesim"
-	"github.com/coinledger/coinledger/shared/doc"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 // quietPeriod turns the faults off, and lets everybody finish their business.

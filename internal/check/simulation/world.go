@@ -12,8 +12,8 @@ import (
 	"github.com/coinledger/coinledger/internal/fake/applesim"
 	"github.com/coinledger/coinledger/internal/fake/memdb"
 	"github.com/coinledger/coinledger/internal/sandbox/backend"
-	"github.com/coinledger/coinledger/shared/config"
-	"github.com/coinledger/coinledger/shared/db"
+	"github.com/coinledger/coinledger/shared/ledger/config"
+	"github.com/coinledger/coinledger/shared/platform/db"
 )
 
 const (

@@ -15,11 +15,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/coinledger/coinledger/shared/db"
-	"github.com/coinledger/coinledger/shared/db/scan"
-	"github.com/coinledger/coinledger/shared/doc"
-	"github.com/coinledger/coinledger/shared/lots"
-	"github.com/coinledger/coinledger/shared/wallet"
+	"github.com/coinledger/coinledger/shared/ledger/wallet"
+	"github.com/coinledger/coinledger/shared/platform/db"
+	"github.com/coinledger/coinledger/shared/platform/doc"
+	"github.com/coinledger/coinledger/shared/purchases/lots"
 )
 
 const workers = 32
@@ -65,7 +64,7 @@ func eachAccount[T any](ctx context.Context, d db.DB, p Period, read func(accoun
 	w := &walk[T]{db: d, period: p, read: read, use: use, seed: maphash.MakeSeed(), seen: map[uint64]struct{}{}}
 	q := doc.All(wallet.Collection)
 	for _, erased := range []bool{false, true} {
-		for page, err := range scan.Pages(ctx, d, q) {
+		for page, err := range db.Pages(ctx, d, q) {
 			if err != nil {
 				return err
 			}
@@ -78,7 +77,7 @@ func eachAccount[T any](ctx context.Context, d db.DB, p Period, read func(accoun
 				break
 			}
 		}
-		q.After = wallet.Path(wallet.ErasedPrefix)
+		q.After = wallet.Path(doc.ErasedPrefix)
 	}
 	return nil
 }
@@ -93,7 +92,7 @@ func (w *walk[T]) visit(ctx context.Context, page []doc.Snapshot) error {
 	if len(page) == 0 {
 		return nil
 	}
-	wallets, err := scan.Decode[wallet.Wallet](page)
+	wallets, err := db.Decode[wallet.Wallet](page)
 	if err != nil {
 		return err
 	}
@@ -111,7 +110,7 @@ func (w *walk[T]) visit(ctx context.Context, page []doc.Snapshot) error {
 	_ = running.Wait()
 
 	// An erasure that began meanwhile has taken entries away from under us.
-	again, err := w.db.Get(ctx, scan.Paths(page))
+	again, err := w.db.Get(ctx, db.Paths(page))
 	if err != nil {
 		return err
 	}

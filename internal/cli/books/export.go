@@ -8,12 +8,11 @@ import (
 	"math/big"
 	"strings"
 
-	"github.com/coinledger/coinledger/shared/credit"
-	"github.com/coinledger/coinledger/shared/db"
-	"github.com/coinledger/coinledger/shared/db/scan"
-	"github.com/coinledger/coinledger/shared/lots"
-	"github.com/coinledger/coinledger/shared/purchase"
-	"github.com/coinledger/coinledger/shared/wallet"
+	"github.com/coinledger/coinledger/shared/ledger/wallet"
+	"github.com/coinledger/coinledger/shared/platform/db"
+	"github.com/coinledger/coinledger/shared/purchases/credit"
+	"github.com/coinledger/coinledger/shared/purchases/lots"
+	"github.com/coinledger/coinledger/shared/purchases/purchase"
 )
 
 // Export is a table that can be streamed out.
@@ -138,8 +137,8 @@ func refundedShare(r credit.Record) string {
 
 func writePurchases(ctx context.Context, d db.DB, p Period, to io.Writer, asCSV bool) error {
 	return writeRows(to, asCSV, purchaseColumns, func(emit func(credit.Record) error) error {
-		for page, err := range scan.Pages(ctx, d, credit.PurchasedSince(p.From)) {
-			records, undecodable := scan.Decode[credit.Record](page)
+		for page, err := range db.Pages(ctx, d, credit.PurchasedSince(p.From)) {
+			records, undecodable := db.Decode[credit.Record](page)
 			if err := cmp.Or(err, undecodable); err != nil {
 				return err
 			}

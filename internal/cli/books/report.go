@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/coinledger/coinledger/shared/catalog"
-	"github.com/coinledger/coinledger/shared/db"
+	"github.com/coinledger/coinledger/shared/ledger/catalog"
+	"github.com/coinledger/coinledger/shared/platform/db"
 )
 
 // Note goes with every form of the report.

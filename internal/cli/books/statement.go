@@ -3,8 +3,8 @@ package books
 import (
 	"math/big"
 
-	"github.com/coinledger/coinledger/shared/lots"
-	"github.com/coinledger/coinledger/shared/wallet"
+	"github.com/coinledger/coinledger/shared/ledger/wallet"
+	"github.com/coinledger/coinledger/shared/purchases/lots"
 )
 
 // statement is one currency of one wallet over the period.

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/coinledger/coinledger/shared/redact"
+	"github.com/coinledger/coinledger/shared/platform/redact"
 )
 
 // ErrDeclined is any answer to Confirm but yes.

@@ -13,7 +13,7 @@ import (
 	"github.com/coinledger/coinledger/internal/cli/call"
 	"github.com/coinledger/coinledger/internal/sandbox"
 	"github.com/coinledger/coinledger/internal/sandbox/backend"
-	"github.com/coinledger/coinledger/shared/config/configfile"
+	"github.com/coinledger/coinledger/shared/ledger/configfile"
 )
 
 // Run plays the story in a sandbox of its own, in memory, and stops with an

@@ -13,7 +13,7 @@ import (
 
 	"github.com/coinledger/coinledger/internal/cli/call"
 	"github.com/coinledger/coinledger/internal/sandbox"
-	"github.com/coinledger/coinledger/shared/api"
+	"github.com/coinledger/coinledger/shared/ledger/api"
 )
 
 // stage acts and prints until the first error, and does nothing after it.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/coinledger/coinledger/internal/cli/call"
 	"github.com/coinledger/coinledger/internal/cli/console"
-	"github.com/coinledger/coinledger/shared/api"
-	"github.com/coinledger/coinledger/shared/fault"
+	"github.com/coinledger/coinledger/shared/ledger/api"
+	"github.com/coinledger/coinledger/shared/platform/fault"
 )
 
 const alreadyDone = "Already done under this key; nothing changes"

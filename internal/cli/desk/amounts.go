@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/coinledger/coinledger/internal/cli/console"
-	"github.com/coinledger/coinledger/shared/catalog"
+	"github.com/coinledger/coinledger/shared/ledger/catalog"
 )
 
 // currencies lists the currencies of an amount that aren't zero, coins first. With none, it lists coins.

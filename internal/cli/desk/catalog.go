@@ -13,8 +13,8 @@ import (
 
 	"github.com/coinledger/coinledger/functions/publishcatalog"
 	"github.com/coinledger/coinledger/internal/cli/console"
-	"github.com/coinledger/coinledger/shared/api/wire"
-	"github.com/coinledger/coinledger/shared/publish"
+	"github.com/coinledger/coinledger/shared/ledger/api"
+	"github.com/coinledger/coinledger/shared/ledger/publish"
 )
 
 // PublishCatalog shows the changes, asks, and publishes them. If somebody else
@@ -48,7 +48,7 @@ func (d *Desk) PublishCatalog(ctx context.Context, r publishcatalog.Request) err
 	if err := d.Confirm(ctx, fmt.Sprintf("Publish this in %s?", d.Where)); err != nil {
 		return err
 	}
-	r.ExpectedVersion = new(wire.Int(preview.Version))
+	r.ExpectedVersion = new(api.Int(preview.Version))
 	if err := d.insist(ctx, "publishCatalog", r, &done); err != nil {
 		return err
 	}
@@ -56,7 +56,7 @@ func (d *Desk) PublishCatalog(ctx context.Context, r publishcatalog.Request) err
 }
 
 // ShowCatalog prints a version, or the one in force, as a file that can be published.
-func (d *Desk) ShowCatalog(ctx context.Context, version *wire.Int) error {
+func (d *Desk) ShowCatalog(ctx context.Context, version *api.Int) error {
 	var shown publishcatalog.Shown
 	if _, err := d.try(ctx, "publishCatalog", publishcatalog.Request{Action: "show", Version: version}, &shown); err != nil {
 		return err
@@ -100,7 +100,7 @@ func asYAML(content publish.Content) ([]byte, error) {
 }
 
 // CatalogHistory prints a page of versions, newest first.
-func (d *Desk) CatalogHistory(ctx context.Context, from *wire.Int) error {
+func (d *Desk) CatalogHistory(ctx context.Context, from *api.Int) error {
 	var history publishcatalog.History
 	if _, err := d.try(ctx, "publishCatalog", publishcatalog.Request{Action: "history", Version: from}, &history); err != nil {
 		return err

@@ -10,7 +10,7 @@ import (
 
 	"github.com/coinledger/coinledger/functions/adminlookup"
 	"github.com/coinledger/coinledger/internal/cli/console"
-	"github.com/coinledger/coinledger/shared/catalog"
+	"github.com/coinledger/coinledger/shared/ledger/catalog"
 )
 
 const pageSize = 200 // the most that adminLookup gives

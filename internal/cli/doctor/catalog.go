@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"github.com/coinledger/coinledger/functions/publishcatalog"
-	"github.com/coinledger/coinledger/shared/catalog"
-	"github.com/coinledger/coinledger/shared/publish"
+	"github.com/coinledger/coinledger/shared/ledger/catalog"
+	"github.com/coinledger/coinledger/shared/ledger/publish"
 )
 
 // catalog has the version in force loaded, as an instance would. A file that

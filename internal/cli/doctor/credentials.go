@@ -18,10 +18,10 @@ import (
 	"google.golang.org/api/secretmanager/v1"
 
 	"github.com/coinledger/coinledger/internal/cli/signin"
-	"github.com/coinledger/coinledger/shared/purchase"
-	"github.com/coinledger/coinledger/shared/redact"
-	"github.com/coinledger/coinledger/shared/stores/apple"
-	"github.com/coinledger/coinledger/shared/stores/play"
+	"github.com/coinledger/coinledger/shared/platform/redact"
+	"github.com/coinledger/coinledger/shared/purchases/purchase"
+	"github.com/coinledger/coinledger/shared/purchases/stores/apple"
+	"github.com/coinledger/coinledger/shared/purchases/stores/play"
 )
 
 func (e *exam) logKey(ctx context.Context) (string, error) {

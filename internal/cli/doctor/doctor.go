@@ -17,11 +17,11 @@ import (
 	"github.com/coinledger/coinledger/internal/cli/signin"
 	"github.com/coinledger/coinledger/internal/cli/starter"
 	"github.com/coinledger/coinledger/internal/sandbox/backend"
-	"github.com/coinledger/coinledger/shared/config"
-	"github.com/coinledger/coinledger/shared/config/configfile"
-	"github.com/coinledger/coinledger/shared/fault"
-	"github.com/coinledger/coinledger/shared/purchase"
-	"github.com/coinledger/coinledger/shared/redact"
+	"github.com/coinledger/coinledger/shared/ledger/config"
+	"github.com/coinledger/coinledger/shared/ledger/configfile"
+	"github.com/coinledger/coinledger/shared/platform/fault"
+	"github.com/coinledger/coinledger/shared/platform/redact"
+	"github.com/coinledger/coinledger/shared/purchases/purchase"
 )
 
 const checkTimeout = time.Minute

@@ -11,9 +11,9 @@ import (
 	"google.golang.org/api/googleapi"
 
 	"github.com/coinledger/coinledger/internal/cli/call"
-	"github.com/coinledger/coinledger/shared/auth"
-	"github.com/coinledger/coinledger/shared/db"
-	"github.com/coinledger/coinledger/shared/fault"
+	"github.com/coinledger/coinledger/shared/platform/auth"
+	"github.com/coinledger/coinledger/shared/platform/db"
+	"github.com/coinledger/coinledger/shared/platform/fault"
 )
 
 const cloudScope = "https://www.googleapis.com/auth/cloud-platform"

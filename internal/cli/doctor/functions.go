@@ -8,8 +8,8 @@ import (
 
 	"github.com/coinledger/coinledger/internal/cli/call"
 	"github.com/coinledger/coinledger/internal/cli/signin"
-	"github.com/coinledger/coinledger/shared/fault"
-	"github.com/coinledger/coinledger/shared/redact"
+	"github.com/coinledger/coinledger/shared/platform/fault"
+	"github.com/coinledger/coinledger/shared/platform/redact"
 )
 
 // Fixes that more than one check gives.

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/coinledger/coinledger/shared/doc"
-	"github.com/coinledger/coinledger/shared/wallet"
+	"github.com/coinledger/coinledger/shared/ledger/wallet"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 // imported is what has been imported for a player so far. A later import posts

@@ -18,13 +18,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/coinledger/coinledger/shared/boot"
-	"github.com/coinledger/coinledger/shared/catalog"
-	"github.com/coinledger/coinledger/shared/db"
-	"github.com/coinledger/coinledger/shared/db/scan"
-	"github.com/coinledger/coinledger/shared/fault"
-	"github.com/coinledger/coinledger/shared/operator"
-	"github.com/coinledger/coinledger/shared/wallet"
+	"github.com/coinledger/coinledger/shared/ledger/boot"
+	"github.com/coinledger/coinledger/shared/ledger/catalog"
+	"github.com/coinledger/coinledger/shared/ledger/operator"
+	"github.com/coinledger/coinledger/shared/ledger/wallet"
+	"github.com/coinledger/coinledger/shared/platform/db"
+	"github.com/coinledger/coinledger/shared/platform/fault"
 )
 
 const (
@@ -241,7 +240,7 @@ func (r *run) commit(ctx context.Context, lane string, tasks []task) error {
 func followTransfers(ctx context.Context, d db.DB, uid string, since time.Time) (string, error) {
 	for followed := map[string]bool{}; ; {
 		var next operator.Action
-		err := scan.Each(ctx, d, operator.Involving(uid), func(id string, a operator.Action) {
+		err := db.Each(ctx, d, operator.Involving(uid), func(id string, a operator.Action) {
 			if a.From == uid && a.Outcome == "ok" && !a.At.Before(since) && !followed[id] && (next.UID == "" || a.At.Before(next.At)) {
 				next, next.ID = a, id
 			}

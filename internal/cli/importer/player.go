@@ -11,10 +11,10 @@ import (
 
 	"golang.org/x/text/currency"
 
-	"github.com/coinledger/coinledger/shared/callable"
-	"github.com/coinledger/coinledger/shared/catalog"
-	"github.com/coinledger/coinledger/shared/purchase"
-	"github.com/coinledger/coinledger/shared/wallet"
+	"github.com/coinledger/coinledger/shared/ledger/catalog"
+	"github.com/coinledger/coinledger/shared/ledger/wallet"
+	"github.com/coinledger/coinledger/shared/platform/callable"
+	"github.com/coinledger/coinledger/shared/purchases/purchase"
 )
 
 // The fields that a column can hold. The first three belong to a currency.

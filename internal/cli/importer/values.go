@@ -8,8 +8,8 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/coinledger/coinledger/shared/catalog/validate"
-	"github.com/coinledger/coinledger/shared/wallet"
+	"github.com/coinledger/coinledger/shared/ledger/catalog"
+	"github.com/coinledger/coinledger/shared/ledger/wallet"
 )
 
 var (
@@ -79,7 +79,7 @@ func parseEntitlements(text string) (map[string]time.Time, error) {
 			}
 			id, end = match[1], end.UTC().Truncate(time.Millisecond)
 		}
-		if mistake := validate.CheckID(id); mistake != nil {
+		if mistake := catalog.CheckID(id); mistake != nil {
 			return nil, mistake.In("an entitlement")
 		}
 		if earlier, twice := ends[id]; !twice || end.IsZero() || !earlier.IsZero() && end.After(earlier) {

@@ -18,7 +18,7 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/google"
 
-	"github.com/coinledger/coinledger/shared/redact"
+	"github.com/coinledger/coinledger/shared/platform/redact"
 )
 
 // The longest that a function runs is nine minutes.

@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/coinledger/coinledger/shared/redact"
+	"github.com/coinledger/coinledger/shared/platform/redact"
 )
 
 // Toolkit is Identity Toolkit, the API of Firebase Auth.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/coinledger/coinledger/shared/config"
+	"github.com/coinledger/coinledger/shared/ledger/config"
 )
 
 // ErrNoStore is the fault of a configuration whose stores are still commented out.

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/coinledger/coinledger/internal/sandbox/backend"
-	"github.com/coinledger/coinledger/shared/auth"
-	"github.com/coinledger/coinledger/shared/purchase"
+	"github.com/coinledger/coinledger/shared/platform/auth"
+	"github.com/coinledger/coinledger/shared/purchases/purchase"
 )
 
 // Answer is what a function said.

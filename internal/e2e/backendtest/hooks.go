@@ -3,8 +3,8 @@ package backendtest
 import (
 	"context"
 
-	"github.com/coinledger/coinledger/shared/db"
-	"github.com/coinledger/coinledger/shared/doc"
+	"github.com/coinledger/coinledger/shared/platform/db"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 // Hooks is a database with faults. A hook that is set stands in for the call,

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/coinledger/coinledger/internal/fake/dbtest"
-	"github.com/coinledger/coinledger/shared/doc"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 // Dump returns every stored document. Like all readers here, it isn't metered.

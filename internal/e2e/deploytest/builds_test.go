@@ -116,7 +116,7 @@ func TestWhatIsBuiltAgain(t *testing.T) {
 		"playNotification", "reconcileStores")
 	p.edit("config.yaml", "price: 10", "price: 20")
 	expect("a new price", allFunctions...)
-	p.write("clone/shared/fault/new.go", "package fault")
+	p.write("clone/shared/platform/fault/new.go", "package fault")
 	expect("a change to shared code", allFunctions...)
 	p.deploy("--force")
 	equal(t, "built with --force", p.built(), allFunctions)

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/coinledger/coinledger"
-	"github.com/coinledger/coinledger/shared/config/configfile"
+	"github.com/coinledger/coinledger/shared/ledger/configfile"
 )
 
 func TestRefusalsChangeNothing(t *testing.T) {

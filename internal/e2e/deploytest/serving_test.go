@@ -28,10 +28,10 @@ import (
 	"github.com/coinledger/coinledger/internal/fake/dbtest"
 	"github.com/coinledger/coinledger/internal/fake/playsim"
 	"github.com/coinledger/coinledger/internal/sandbox/backend"
-	"github.com/coinledger/coinledger/shared/auth"
-	"github.com/coinledger/coinledger/shared/db/scan"
-	"github.com/coinledger/coinledger/shared/doc"
-	"github.com/coinledger/coinledger/shared/wallet"
+	"github.com/coinledger/coinledger/shared/ledger/wallet"
+	"github.com/coinledger/coinledger/shared/platform/auth"
+	"github.com/coinledger/coinledger/shared/platform/db"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 const stagedLogKey = "COINLEDGER_LOG_KEY=0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
@@ -153,7 +153,7 @@ func (d *deployment) testTriggers(t *testing.T) {
 
 	// Four copies of the grant, the spend, the transfer and the refund each counted once.
 	balances := map[string]int64{}
-	check(t, scan.Each(t.Context(), database, doc.Query{Collection: "coinWallets", Limit: 10}, func(uid string, w wallet.Wallet) {
+	check(t, db.Each(t.Context(), database, doc.Query{Collection: "coinWallets", Limit: 10}, func(uid string, w wallet.Wallet) {
 		if coins := w.Balances["coins"].Total(); coins != 0 {
 			balances[uid] = coins
 		}
@@ -162,7 +162,7 @@ func (d *deployment) testTriggers(t *testing.T) {
 	type order struct {
 		Voided bool `firestore:"voided"`
 	}
-	orders, err := scan.All[order](t.Context(), database, doc.Query{Collection: "coinOrders", Limit: 10})
+	orders, err := db.All[order](t.Context(), database, doc.Query{Collection: "coinOrders", Limit: 10})
 	check(t, err)
 	equal(t, "orders", orders, []order{{Voided: true}})
 }

@@ -60,7 +60,7 @@ func TestEveryStagedFolderBuildsAlone(t *testing.T) {
 			continue
 		}
 		linked := goTool("list", "-buildvcs=false", "-deps", ".")
-		for _, client := range []string{"/shared/purchase\n", "/shared/credit\n", "/shared/stores", "/androidpublisher/v3\n"} {
+		for _, client := range []string{"/shared/purchases/purchase\n", "/shared/purchases/credit\n", "/shared/purchases/stores", "/androidpublisher/v3\n"} {
 			equal(t, name+" links "+client, strings.Contains(linked, client), name == "verifyReceipt")
 		}
 	}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/coinledger/coinledger/internal/fake/dbtest"
 	"github.com/coinledger/coinledger/internal/fake/emulator"
-	"github.com/coinledger/coinledger/shared/doc"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 func TestMain(m *testing.M) { dbtest.Main(m) }

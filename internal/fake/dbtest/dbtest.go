@@ -18,8 +18,8 @@ import (
 
 	"github.com/coinledger/coinledger/internal/fake/emulator"
 	"github.com/coinledger/coinledger/internal/fake/memdb"
-	"github.com/coinledger/coinledger/shared/db"
-	"github.com/coinledger/coinledger/shared/doc"
+	"github.com/coinledger/coinledger/shared/platform/db"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 // Database is the id of the database that tests get in the emulator.

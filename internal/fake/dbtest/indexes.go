@@ -12,7 +12,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/coinledger/coinledger/shared/doc"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 // Indexes is firestore.indexes.json, which the emulator ignores.

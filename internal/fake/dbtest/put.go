@@ -7,9 +7,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/coinledger/coinledger/shared/db"
-	"github.com/coinledger/coinledger/shared/db/codec"
-	"github.com/coinledger/coinledger/shared/doc"
+	"github.com/coinledger/coinledger/shared/platform/db"
+	"github.com/coinledger/coinledger/shared/platform/db/codec"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 // Put stores documents exactly as given, in the shape that Dump returns,

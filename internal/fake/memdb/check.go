@@ -6,8 +6,8 @@ import (
 	"math"
 	"strings"
 
-	"github.com/coinledger/coinledger/shared/db/codec"
-	"github.com/coinledger/coinledger/shared/doc"
+	"github.com/coinledger/coinledger/shared/platform/db/codec"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 // checkQuery checks q and returns it with Value and AfterValue as stored values.

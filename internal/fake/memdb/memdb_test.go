@@ -5,10 +5,10 @@ import (
 	"testing"
 
 	"github.com/coinledger/coinledger/internal/fake/memdb"
-	"github.com/coinledger/coinledger/shared/doc"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
-// What this database shares with Firestore is tested in shared/db.
+// What this database shares with Firestore is tested in shared/platform/db.
 
 type number struct {
 	N int64 `firestore:"n"`

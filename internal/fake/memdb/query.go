@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/coinledger/coinledger/shared/db/scan"
-	"github.com/coinledger/coinledger/shared/doc"
+	"github.com/coinledger/coinledger/shared/platform/db"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 // row is a document with the value that it is ordered by.
@@ -89,7 +89,7 @@ func page(sets []recordSet, q doc.Query) []row {
 	trimmed := false
 	for _, set := range sets {
 		for path, r := range set {
-			value, ok := scan.Field(r.fields, q.OrderBy)
+			value, ok := db.Field(r.fields, q.OrderBy)
 			next := row{value, path, r}
 			if !ok && q.OrderBy != "" || q.After != "" && order(next, cursor) <= 0 || trimmed && order(next, rows[q.Limit-1]) > 0 {
 				continue

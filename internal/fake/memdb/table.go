@@ -1,8 +1,8 @@
 package memdb
 
 import (
-	"github.com/coinledger/coinledger/shared/db/scan"
-	"github.com/coinledger/coinledger/shared/doc"
+	"github.com/coinledger/coinledger/shared/platform/db"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 // scope is what a query can range over: a collection, or all those with one id.
@@ -45,7 +45,7 @@ func keysOf(r *record, field string) []any {
 	if r == nil {
 		return nil
 	}
-	value, ok := scan.Field(r.fields, field)
+	value, ok := db.Field(r.fields, field)
 	if !ok {
 		return nil
 	}

@@ -17,9 +17,9 @@ import (
 
 	"github.com/coinledger/coinledger/internal/fake/applesim"
 	"github.com/coinledger/coinledger/internal/fake/playsim"
-	"github.com/coinledger/coinledger/shared/config"
-	"github.com/coinledger/coinledger/shared/redact"
-	"github.com/coinledger/coinledger/shared/stores/apple"
+	"github.com/coinledger/coinledger/shared/ledger/config"
+	"github.com/coinledger/coinledger/shared/platform/redact"
+	"github.com/coinledger/coinledger/shared/purchases/stores/apple"
 )
 
 // Where Stores serves each API.

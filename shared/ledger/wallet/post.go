@@ -1,0 +1,239 @@
+package wallet
+
+import (
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/coinledger/coinledger/shared/ledger/catalog"
+	"github.com/coinledger/coinledger/shared/platform/doc"
+	"github.com/coinledger/coinledger/shared/platform/fault"
+)
+
+const (
+	maxKeyLength  = 255
+	maxNoteLength = 1000
+)
+
+// ErrNoWallet says that a request would create a wallet, and wasn't allowed to.
+var ErrNoWallet = errors.New("the player has no wallet")
+
+// Request says who asks for a change, and under which idempotency key.
+type Request struct {
+	UID      string
+	Kind     Kind // each kind has its own keys
+	Key      string
+	Reason   string
+	Metadata string // not part of the content: a replay returns the first one
+	Attempt  string // see Entry.Attempt
+	// MayCreate is set once the account is known to exist. Otherwise a request
+	// could bring back the wallet of an account that was just erased.
+	MayCreate bool
+}
+
+// Change is what a request does to a wallet.
+type Change struct {
+	Take      catalog.Amounts // expiring coins first, then other free ones, then paid; never more than there is
+	TakePaid  catalog.Amounts // the part of Take that only paid coins may cover
+	Give      catalog.Amounts // as free coins
+	ExpiresAt time.Time       // of those, unless it is zero
+	Exact     Balances        // part by part, even into debt
+	Expiring  []Expiring      // which of Exact's free coins expire
+	Unlock    []string
+	Lines     []PricedLine
+	Reverses  string
+
+	// Also makes further changes, once nothing can refuse the request. It gets
+	// the entries before they are written, and may add to their details.
+	Also func(entryID string, entries []Entry)
+}
+
+// PricedLine is a line of an order, with the price of one item.
+type PricedLine struct {
+	Line
+	Prices catalog.Amounts
+}
+
+// Posted is the result of a request. But for Balances, a replay has the first one's.
+type Posted struct {
+	EntryID  string
+	Changes  Balances
+	Given    catalog.Amounts // the part of Changes that a spend or a charge gave
+	Metadata string
+	Balances Balances
+	Replayed bool
+}
+
+// EntryID derives an entry's id from an idempotency key. Hashing makes any text a valid id.
+func EntryID(kind Kind, key string) (string, error) {
+	if n := utf8.RuneCountInString(key); n < 1 || n > maxKeyLength {
+		return "", fault.New(fault.InvalidRequest, "idempotencyKey must have 1 to %d characters, not %d", maxKeyLength, n)
+	}
+	return string(kind) + "-" + doc.Key(key), nil
+}
+
+// CheckNote refuses free text that is too long, or is required and missing.
+func CheckNote(field, text string, required bool) error {
+	if required && strings.TrimSpace(text) == "" {
+		return fault.New(fault.InvalidRequest, "%s is required", field)
+	}
+	if utf8.RuneCountInString(text) > maxNoteLength {
+		return fault.New(fault.InvalidRequest, "%s may have at most %d characters", field, maxNoteLength)
+	}
+	return nil
+}
+
+// Post makes a change once per key. The same key with the same content is a
+// replay, and with other content is key_reused. Only a new request calls plan,
+// so a replay doesn't depend on today's prices. A refusal stores nothing.
+func (t Tx) Post(r Request, content string, plan func() (Change, error)) (Posted, error) {
+	id, err := EntryID(r.Kind, r.Key)
+	if err != nil {
+		return Posted{}, err
+	}
+	entries := t.Operation(r.UID, id)
+	if entries[0].Seq == 0 {
+		change, err := plan()
+		if err == nil {
+			entries, err = t.apply(r, id, content, change) // opening them again would cost a read
+		}
+		if err != nil {
+			return Posted{}, err
+		}
+	}
+	entry := entries[0]
+	if entry.content() != content {
+		return Posted{}, fault.New(fault.KeyReused, "this idempotencyKey was used for another %s", r.Kind)
+	}
+	posted := Posted{EntryID: id, Changes: Balances{}, Metadata: entry.Metadata, Balances: t.Shown(r.UID), Replayed: entry.Attempt != r.Attempt}
+	for _, e := range entries {
+		posted.Changes[e.Currency], posted.Given = e.Balance, posted.Given.Plus(catalog.Amounts{e.Currency: e.Given}, 1)
+	}
+	return posted, nil
+}
+
+// Content hashes the parts of a request that a replay must repeat.
+func Content(parts ...any) string {
+	text, _ := json.Marshal(parts) // plain values always marshal, and maps do so in order
+	return doc.Key(string(text))[:32]
+}
+
+// content works the hash out for an entry of format 1, which didn't store it.
+func (e *Entry) content() string {
+	switch {
+	case e.Content != "":
+		return e.Content
+	case e.Kind == Grant:
+		return Gift{Amount: catalog.Amounts{catalog.Coins: e.Free}}.content()
+	}
+	return Order{Lines: e.Lines}.content()
+}
+
+func (t Tx) apply(r Request, id, content string, c Change) ([]Entry, error) {
+	w := t.Wallet(r.UID)
+	taken, err := w.take(c)
+	if err != nil {
+		return nil, err
+	}
+	changes := taken.Plus(c.Exact)
+	for _, currency := range slices.Sorted(maps.Keys(c.Give)) {
+		if t.Catalog.HasEnded(currency, t.Now) {
+			return nil, fault.New(fault.Expired, "the currency %s has ended", currency)
+		}
+		changes[currency] = changes[currency].Plus(Balance{Free: c.Give[currency]})
+	}
+	if len(changes) == 0 {
+		changes[catalog.Coins] = Balance{} // the entry is what makes the key count
+	}
+	switch err := w.CheckRoom(changes); {
+	case w.MovingTo != "":
+		return nil, ErrMoving()
+	case err != nil:
+		return nil, err
+	case !w.Exists() && w.Seq == 0 && !r.MayCreate:
+		return nil, ErrNoWallet
+	}
+
+	entries := Entry{Kind: r.Kind, Reason: r.Reason, ExpiresAt: c.ExpiresAt, Reverses: c.Reverses}.PerCurrency(changes)
+	for i := range entries {
+		e := &entries[i]
+		e.Drawn = w.drawExpiring(e.Currency, -taken[e.Currency].Free)
+		if !c.ExpiresAt.IsZero() {
+			c.Expiring = append(c.Expiring, Expiring{e.Currency, c.Give[e.Currency], c.ExpiresAt})
+		}
+		if r.Kind == Spend || r.Kind == Charge {
+			e.Given = c.Give[e.Currency]
+		}
+		for _, line := range c.Lines {
+			if line.Price = line.Prices[e.Currency]; i == 0 || line.Price > 0 {
+				e.Lines = append(e.Lines, line.Line)
+			}
+		}
+	}
+	first := &entries[0]
+	first.Unlocks, first.Metadata, first.Content, first.Attempt = c.Unlock, r.Metadata, content, r.Attempt
+	if c.Also != nil {
+		c.Also(id, entries)
+	}
+	t.Append(r.UID, id, entries, c.Expiring...)
+	for _, name := range c.Unlock {
+		t.Entitlement(r.UID, name).Add(Cause{EntryID: id})
+	}
+	return entries, nil
+}
+
+// take works out which parts pay for a change, and refuses it if any currency is short.
+func (w *Wallet) take(c Change) (Balances, error) {
+	taken := Balances{}
+	for _, currency := range slices.Sorted(maps.Keys(c.Take)) {
+		have, amount, paidOnly := w.Balances[currency], c.Take[currency], c.TakePaid[currency]
+		short := func(what string, need, has int64) error {
+			return fault.New(fault.InsufficientFunds, "this takes %d %s and the balance has %d", need, what, has).
+				With(map[string]any{"total": need, "balance": has, "currency": currency})
+		}
+		if have.Total() < amount {
+			return nil, short(currency, amount, have.Total())
+		}
+		if have.Paid < paidOnly {
+			return nil, short("paid "+currency, paidOnly, have.Paid)
+		}
+		free := min(have.Free, amount-paidOnly)
+		taken[currency] = Balance{Paid: free - amount, Free: -free}
+	}
+	return taken, nil
+}
+
+// CheckCurrencies refuses a currency that the catalog lacks.
+func (t Tx) CheckCurrencies(amounts ...catalog.Amounts) error {
+	for _, a := range amounts {
+		for _, currency := range slices.Sorted(maps.Keys(a)) {
+			if !t.Catalog.HasCurrency(currency) {
+				return fault.New(fault.InvalidRequest, "the catalog has no currency %.100q", currency)
+			}
+		}
+	}
+	return nil
+}
+
+// Gift is free coins and entitlements from the studio's servers.
+type Gift struct {
+	Amount    catalog.Amounts
+	ExpiresAt time.Time // of the coins, unless it is zero
+	Unlocks   []string
+}
+
+func (g Gift) content() string { return Content(g.Amount, g.ExpiresAt, g.Unlocks) }
+
+// Grant gives a gift once per key.
+func (t Tx) Grant(r Request, g Gift) (Posted, error) {
+	return t.Post(r, g.content(), func() (Change, error) {
+		if !g.ExpiresAt.IsZero() && !g.ExpiresAt.After(t.Now) {
+			return Change{}, fault.New(fault.Expired, "expiresAt has passed")
+		}
+		return Change{Give: g.Amount, ExpiresAt: g.ExpiresAt, Unlock: g.Unlocks}, t.CheckCurrencies(g.Amount)
+	})
+}

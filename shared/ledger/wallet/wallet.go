@@ -1,0 +1,115 @@
+// Package wallet is the core of coinledger: balances, the entries that change
+// them, and entitlements. It knows nothing of stores or purchases.
+//
+// Everything here is a pure decision. It reads and changes documents through a
+// Tx, and package db does the reading before and the commit after. A balance
+// changes only in Append, together with a new entry. Spends, charges,
+// grants, adjustments and imports go through Post, which makes them idempotent.
+package wallet
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/coinledger/coinledger/shared/ledger/catalog"
+	"github.com/coinledger/coinledger/shared/platform/doc"
+	"github.com/coinledger/coinledger/shared/platform/fault"
+)
+
+// Format is the version of the stored data that this code writes. It reads every earlier one.
+const Format = 2
+
+// The collections. docs/data.md describes them.
+const (
+	Collection = "coinWallets"
+
+	// Under a wallet.
+	Entries      = "ledger"
+	Entitlements = "entitlements"
+	Limits       = "limits"
+	Reversals    = "reversals"
+)
+
+// IsErased reports whether id names what is left of an erased wallet.
+func IsErased(id string) bool { return strings.HasPrefix(id, doc.ErasedPrefix) }
+
+// Wallet is a player's balances. It is written with every document under it,
+// so its version covers those too.
+type Wallet struct {
+	Format   int64    `firestore:"format"`
+	Version  int64    `firestore:"version"`
+	Seq      int64    `firestore:"seq"` // of the last entry
+	Balances Balances `firestore:"balances"`
+
+	// Expiring are those of the free coins that expire, soonest first.
+	Expiring  []Expiring `firestore:"expiring,omitempty"`
+	ExpiresAt time.Time  `firestore:"expiresAt,omitempty"` // the soonest, by which cleanup finds the wallet
+	DebtSince time.Time  `firestore:"debtSince,omitempty"` // set while a balance is negative
+	// OrdersClosedAt is when an order was last refused as expired. See Tx.Spend.
+	OrdersClosedAt time.Time `firestore:"ordersClosedAt,omitempty"`
+
+	Buyer
+
+	EmptiedSeq int64 `firestore:"emptiedSeq,omitempty"` // its last entry when it was last transferred
+	Transfers  int64 `firestore:"transfers,omitempty"`  // in and out
+	Move
+	Incoming []string `firestore:"incoming,omitempty"` // wallets that are still moving into this one
+}
+
+// Move is set on a wallet while it is being transferred or erased. See package move.
+type Move struct {
+	MovingTo    string    `firestore:"movingTo,omitempty"`
+	MoveID      string    `firestore:"moveId,omitempty"` // a transfer's entries have this id
+	MovingSince time.Time `firestore:"movingSince,omitempty"`
+}
+
+// Exists reports whether the wallet has ever been written.
+func (w *Wallet) Exists() bool { return w.Format != 0 }
+
+// Bump implements doc.Guard. Raising the format stops older code, which would
+// erase the currencies that it doesn't know.
+func (w *Wallet) Bump() {
+	w.Format = Format
+	w.Version++
+	// Apps listen for balances.coins, so it is there from the start.
+	if _, ok := w.Balances[catalog.Coins]; !ok {
+		w.Balances = w.Balances.Plus(Balances{catalog.Coins: {}})
+	}
+}
+
+// ErrMoving is the answer to a change of a wallet that is being moved.
+func ErrMoving() *fault.Error { return fault.New(fault.Busy, "the wallet is being moved; try again") }
+
+// Tx is the stored wallets and the catalog, as one decision sees them.
+type Tx struct {
+	*doc.Tx
+	Catalog *catalog.Catalog
+}
+
+// Path names uid's wallet.
+func Path(uid string) doc.Path { return doc.PathOf(Collection, uid) }
+
+// Under names a collection under uid's wallet.
+func Under(uid, collection string) string { return string(Path(uid)) + "/" + collection }
+
+// Wallet opens uid's wallet, which is zero if there is none. Coins that have
+// expired are written off at once, so that no decision sees them.
+func (t Tx) Wallet(uid string) *Wallet {
+	w := doc.Open[Wallet](t.Tx, Path(uid))
+	if w.Format > Format {
+		t.Fail(fmt.Errorf("a wallet has format %d, and this version reads up to %d", w.Format, Format))
+	} else if w.Format < Format {
+		t.settle(uid, w, catalog.Coins) // format 1 allowed opposite signs
+	} else {
+		t.expire(uid, w)
+	}
+	return w
+}
+
+// History lists a wallet's entries, newest first.
+func History(uid string) doc.Query {
+	q := doc.All(Under(uid, Entries))
+	q.OrderBy, q.Descending = "seq", true
+	return q
+}

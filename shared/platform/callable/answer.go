@@ -1,0 +1,75 @@
+package callable
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"time"
+
+	"github.com/coinledger/coinledger/shared/platform/fault"
+)
+
+var httpCodes = map[fault.Status]int{
+	"INVALID_ARGUMENT":    http.StatusBadRequest,
+	"FAILED_PRECONDITION": http.StatusBadRequest,
+	"UNAUTHENTICATED":     http.StatusUnauthorized,
+	"PERMISSION_DENIED":   http.StatusForbidden,
+	"NOT_FOUND":           http.StatusNotFound,
+	"ALREADY_EXISTS":      http.StatusConflict,
+	"RESOURCE_EXHAUSTED":  http.StatusTooManyRequests,
+	"UNAVAILABLE":         http.StatusServiceUnavailable,
+	"DEADLINE_EXCEEDED":   http.StatusGatewayTimeout,
+}
+
+// WriteResult answers 200 with {"result": v}.
+func WriteResult(w http.ResponseWriter, v any) {
+	body, err := encodeResult(v)
+	if err != nil {
+		WriteError(w, err)
+		return
+	}
+	writeJSON(w, http.StatusOK, body)
+}
+
+// WriteError answers with the fault in err, which must not be nil. The flags
+// are in details, because that is all that the client SDKs show an app.
+func WriteError(w http.ResponseWriter, err error) {
+	failure := fault.From(err)
+	details := make(map[string]any, len(failure.Details)+4)
+	maps.Copy(details, failure.Details)
+	details["reason"], details["terminal"], details["finish"] = failure.Reason, failure.Terminal(), failure.Finish
+	if failure.RetryAfter > 0 {
+		details["retryAfterMs"] = (failure.RetryAfter + time.Millisecond - 1).Milliseconds()
+	}
+	status := failure.Reason.Status()
+	body, err := json.Marshal(map[string]any{"error": map[string]any{
+		"status": status, "message": failure.Message, "terminal": failure.Terminal(), "details": details,
+	}})
+	if err != nil {
+		WriteError(w, err) // ends here: an internal fault has no Details
+		return
+	}
+	code, ok := httpCodes[status]
+	if !ok {
+		code = http.StatusInternalServerError
+	}
+	writeJSON(w, code, body)
+}
+
+func encodeResult(v any) ([]byte, error) {
+	body, err := json.Marshal(struct {
+		Result any `json:"result"`
+	}{v})
+	if err != nil {
+		return nil, fmt.Errorf("encoding the result: %w", err)
+	}
+	return body, nil
+}
+
+func writeJSON(w http.ResponseWriter, code int, body []byte) {
+	w.Header().Set("Content-Type", "application/json; charset=utf-8")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(code)
+	_, _ = w.Write(append(body, '\n')) // a caller that has gone will ask again
+}

@@ -1,0 +1,183 @@
+package credit
+
+import (
+	"fmt"
+	"math/bits"
+	"time"
+
+	"github.com/coinledger/coinledger/shared/ledger/catalog"
+	"github.com/coinledger/coinledger/shared/ledger/wallet"
+	"github.com/coinledger/coinledger/shared/purchases/purchase"
+)
+
+// Credit is what a purchase gave. It doesn't follow later changes of the catalog.
+type Credit struct {
+	Format        int64            `firestore:"format,omitempty"` // absent in format 1
+	Given                          // in coins
+	Others        map[string]Given `firestore:"others,omitempty"`        // in other currencies
+	RefundCounted bool             `firestore:"refundCounted,omitempty"` // in the wallet's Refunds
+
+	Source       string    `firestore:"source"`
+	Entitlements []string  `firestore:"entitlements,omitempty"`
+	Consumables  []string  `firestore:"consumables,omitempty"`
+	Permanent    bool      `firestore:"permanent,omitempty"`
+	At           time.Time `firestore:"at"`
+	Attempt      string    `firestore:"attempt,omitempty"`
+	// WalletSeq is the number of the owner's last entry after the credit. A
+	// wallet with fewer entries was read before the commit.
+	WalletSeq int64 `firestore:"walletSeq,omitempty"`
+}
+
+// Given is what a purchase gave in one currency.
+type Given struct {
+	Worth wallet.Balance `firestore:"worth"` // before any refund
+	Net   wallet.Balance `firestore:"net"`   // the sum of its entries
+	First int64          `firestore:"first"` // what the first answer said
+}
+
+// update lets change see and set what was given in each currency.
+func (c *Credit) update(change func(currency string, g *Given)) {
+	change(catalog.Coins, &c.Given)
+	for currency, g := range c.Others {
+		change(currency, &g)
+		c.Others[currency] = g
+	}
+}
+
+func (c *Credit) firstAnswer() catalog.Amounts {
+	first := catalog.Amounts{}
+	c.update(func(currency string, g *Given) { first[currency] = g.First })
+	return first.Plus(nil, 0)
+}
+
+// PaidWorth returns the paid coins that the purchase bought, before any refund.
+func (c *Credit) PaidWorth() catalog.Amounts {
+	paid := catalog.Amounts{}
+	c.update(func(currency string, g *Given) { paid[currency] = g.Worth.Paid })
+	return paid.Plus(nil, 0)
+}
+
+// credit gives uid what the purchase is worth, less any refund so far.
+func (t Tx) credit(r *Record, l *License, uid, attempt string) {
+	v, w := t.value(r, l, uid), t.Wallet(uid)
+	c := &Credit{
+		Format: wallet.Format, Given: Given{Worth: v.coins[catalog.Coins]}, Others: map[string]Given{}, Source: string(r.Source),
+		Entitlements: v.entitlements, Consumables: v.consumables, Permanent: v.permanent, At: t.Now, Attempt: attempt,
+	}
+	for currency, worth := range v.coins.NonZero() {
+		if currency != catalog.Coins {
+			c.Others[currency] = Given{Worth: worth}
+		}
+	}
+	if r.Test {
+		c.Source = "test"
+	}
+	r.Owner, r.Credit = uid, c
+	// If a reissue turns out later to be a new payment, this credit stands for it,
+	// unless creditFrom has withheld coins that the new payment would get.
+	withheld := t.tooOld(r) && !r.ReissuedAt.Before(t.Config.CreditFrom)
+	if r.ReissuedAt.After(r.Refunded.At) && !withheld {
+		r.closeEarlierRefunds()
+	}
+	r.CutShort = l.cutShort(r)
+	t.post(r, wallet.Purchase)
+	c.update(func(currency string, g *Given) {
+		if !t.Catalog.HasEnded(currency, t.Now) { // otherwise it has expired in this same commit
+			g.First = g.Net.Total()
+		}
+	})
+	c.WalletSeq = w.Seq
+	if r.LacksPrice() {
+		r.PriceDueAt = t.Now
+	}
+
+	if t.locksOrder(r) {
+		t.order(r.Ref).Credited = r.ID
+	}
+	if r.Kind == purchase.Subscription || v.permanent {
+		l.Give(r.Purchase, uid)
+		l.TrialUsed = l.TrialUsed || r.Source == purchase.Trial
+	}
+	if !r.Test {
+		w.Purchased, w.FirstBonuses = true, append(w.FirstBonuses, v.firstBonuses...)
+	} else if len(v.coins.NonZero()) > 0 {
+		for _, line := range r.Lines {
+			t.CountTestUnits(uid, line.ProductID, t.creditedUnits(r, line, uid))
+		}
+	}
+}
+
+// followRefunds takes back what has been refunded since the last entry, or gives
+// back what has been reversed.
+func (t Tx) followRefunds(r *Record) {
+	if r.Credit == nil {
+		return
+	}
+	kind := wallet.RefundReversal
+	r.Credit.update(func(_ string, g *Given) {
+		if r.kept(g.Worth).Total() < g.Net.Total() {
+			kind = wallet.Refund
+		}
+	})
+	t.post(r, kind)
+
+	if refunded := r.Refunded.Parts > 0 && !r.Test && !r.Shared; refunded != r.Credit.RefundCounted {
+		if w := t.Wallet(r.Owner); refunded {
+			w.Refunds++
+		} else {
+			w.Refunds = max(w.Refunds-1, 0)
+		}
+		r.Credit.RefundCounted = refunded
+	}
+}
+
+// post writes the difference between what a purchase is worth now and what it
+// has put in the wallet.
+func (t Tx) post(r *Record, kind wallet.Kind) {
+	changes := wallet.Balances{}
+	r.Credit.update(func(currency string, g *Given) {
+		kept := r.kept(g.Worth)
+		changes[currency], g.Net = kept.Minus(g.Net), kept
+	})
+	if changes = changes.NonZero(); len(changes) == 0 {
+		return
+	}
+	e := wallet.Entry{Kind: kind, Source: r.Credit.Source, ReceiptID: r.ID, Store: string(r.Store)}
+	for _, line := range r.Lines {
+		e.Lines = append(e.Lines, wallet.Line{ProductID: line.ProductID, Quantity: line.Quantity})
+	}
+	r.Entries++
+	t.Append(r.Owner, fmt.Sprintf("%s-%d", r.ID, r.Entries), e.PerCurrency(changes))
+}
+
+// Returned is the share that the store has given back, by a refund or an upgrade.
+func (r *Record) Returned() purchase.Refund {
+	if r.CutShort.Exceeds(r.Refunded) {
+		return r.CutShort
+	}
+	return r.Refunded
+}
+
+// kept returns what is left of worth after that share.
+func (r *Record) kept(worth wallet.Balance) wallet.Balance {
+	returned := r.Returned()
+	return worth.Minus(share(worth, returned.Parts, max(returned.Of, 1)))
+}
+
+// share rounds each part down. Nothing may be negative.
+func share(b wallet.Balance, parts, of int64) wallet.Balance {
+	scale := func(n int64) int64 {
+		high, low := bits.Mul64(uint64(n), uint64(min(parts, of)))
+		quotient, _ := bits.Div64(high, low, uint64(of))
+		return int64(quotient)
+	}
+	return wallet.Balance{Paid: scale(b.Paid), Free: scale(b.Free)}
+}
+
+// portion rounds so that adjoining portions add up to exactly b.
+func portion(b wallet.Balance, p purchase.Portion) wallet.Balance {
+	if p.Of == 0 {
+		return b
+	}
+	return share(b, p.To, p.Of).Minus(share(b, p.From, p.Of))
+}

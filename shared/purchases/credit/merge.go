@@ -1,0 +1,107 @@
+package credit
+
+import (
+	"cmp"
+
+	"github.com/coinledger/coinledger/shared/purchases/purchase"
+)
+
+// merge adds what a store says of a purchase to its record and license. Reports
+// come late, twice and out of order, and every order must end the same.
+func (t Tx) merge(r *Record, l *License, p purchase.Purchase) {
+	refund := p.Refund
+	p.Refund = nil
+	r.Purchase = r.latestFacts(p, t.Rules[p.Store])
+	r.CreatedAt = cmp.Or(r.CreatedAt, t.Now)
+	if refund != nil && (!refund.Unrevoked || r.Credit == nil) {
+		r.noteRefund(*refund)
+	}
+	// Without a refund before it, a reissue is a restore, unless that refund turns up late.
+	if r.Refunded.Parts > 0 && r.ReissuedAt.After(r.Refunded.At) {
+		t.restartAfterRefund(r, l, refund != nil)
+	}
+
+	if r.State != purchase.Paid {
+		return
+	}
+	if t.Rules[r.Store].RefundsByOrder {
+		t.joinOrder(r)
+	}
+	if r.Kind == purchase.Subscription {
+		t.noteFirstPlan(r)
+		l.NoteRedemption(r.Purchase)
+		if r.Replaces != "" && r.Replaces != r.LicenseID {
+			t.inheritFromReplaced(l, r.Purchase)
+		}
+	}
+}
+
+// restartAfterRefund clears the record of a permanent product that was paid for
+// again after its refund, perhaps by someone else, so that it is credited again.
+func (t Tx) restartAfterRefund(r *Record, l *License, refundCameLate bool) {
+	if r.Refunded.Full() {
+		t.followRefunds(r) // its entries now add up to nothing
+		// If the refund came late and there is no account token, keep the owner:
+		// the app has finished this purchase and will not resend it.
+		r.Owner = cmp.Or(l.Owner, r.Owner)
+		if !refundCameLate || r.AccountToken != "" {
+			r.Owner, l.Ownership = "", purchase.Ownership{}
+		}
+		r.Credit = nil
+		r.Rebuys++
+	}
+	r.closeEarlierRefunds()
+}
+
+// closeEarlierRefunds makes refunds from before the reissue count for nothing:
+// they were of an earlier payment, which has nothing left in the books.
+func (r *Record) closeEarlierRefunds() { r.Refunded = purchase.Refund{Of: 1, At: r.ReissuedAt} }
+
+// latestFacts returns the better of the stored facts and p.
+func (r *Record) latestFacts(p purchase.Purchase, rules purchase.Rules) purchase.Purchase {
+	old := r.Purchase
+	switch {
+	case r.ID == "":
+		return p
+	case p.State == purchase.Cancelled && r.Credit != nil:
+		// Only a refund takes coins back. But nothing is left to consume.
+		old.Consumed, old.Acknowledged = true, true
+		return old
+	case p.State == purchase.Cancelled:
+		old.State, old.AsOf = p.State, p.AsOf
+		return old
+	case p.ReissuedAt.After(old.ReissuedAt):
+		return p
+	case p.ReissuedAt.Before(old.ReissuedAt),
+		p.State == purchase.Pending && old.State != purchase.Pending,
+		p.LicenseID != old.LicenseID && p.Replaces != old.LicenseID: // p is from a license that was replaced
+		return old
+	case p.LicenseID != old.LicenseID:
+		return p
+	}
+	// Instances' clocks differ, so paid wins over pending whatever its date.
+	becamePaid := old.State == purchase.Pending && p.State == purchase.Paid
+	if p.AsOf.Before(old.AsOf) && !becamePaid {
+		return rules.Merge(old, p)
+	}
+	return rules.Merge(p, old)
+}
+
+// refundsEarlierPayment reports whether a refund, which may be nil, came before the reissue.
+func (r *Record) refundsEarlierPayment(refund *purchase.Refund) bool {
+	return refund != nil && !refund.RevokedAt.IsZero() && refund.RevokedAt.Before(r.ReissuedAt)
+}
+
+// noteRefund takes in a refund or a reversal. The latest wins. At the same time
+// a reversal wins, since it follows its refund, and otherwise the greater share.
+func (r *Record) noteRefund(refund purchase.Refund) {
+	if r.refundsEarlierPayment(&refund) {
+		refund.At = refund.RevokedAt // however late it is reported
+	}
+	refund.Unrevoked = false
+	reversed := r.Refunded.Parts == 0 && !r.Refunded.At.IsZero()
+	if refund.At.After(r.Refunded.At) ||
+		refund.At.Equal(r.Refunded.At) && (refund.Parts == 0 || !reversed && refund.Exceeds(r.Refunded)) {
+		r.Refunded = refund
+	}
+}

@@ -1,0 +1,205 @@
+package credit
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/coinledger/coinledger/shared/ledger/catalog"
+	"github.com/coinledger/coinledger/shared/ledger/config"
+	"github.com/coinledger/coinledger/shared/ledger/wallet"
+	"github.com/coinledger/coinledger/shared/platform/doc"
+	"github.com/coinledger/coinledger/shared/platform/fault"
+	"github.com/coinledger/coinledger/shared/purchases/purchase"
+)
+
+// Status is where a purchase stands. docs/design.md has a diagram.
+type Status string
+
+// The statuses.
+const (
+	Pending   Status = "pending"
+	Held      Status = "held" // paid, and not credited yet
+	Credited  Status = "credited"
+	Refunded  Status = "refunded" // in full
+	Cancelled Status = "cancelled"
+)
+
+// Record is what is stored about one purchase. It is the lock that credits it once.
+type Record struct {
+	purchase.Purchase
+	Status    Status    `firestore:"status"`
+	Owner     string    `firestore:"owner,omitempty"`
+	CreatedAt time.Time `firestore:"createdAt"`
+	// OwnerErased is set if the holder of its account token was erased before collecting it.
+	OwnerErased bool `firestore:"ownerErased,omitempty"`
+
+	Credit   *Credit         `firestore:"credit,omitempty"`
+	Refunded purchase.Refund `firestore:"refunded"`
+	// CutShort is the share of a period that the store gave back when a new purchase ended it early.
+	CutShort purchase.Refund `firestore:"cutShort,omitempty"`
+	Entries  int64           `firestore:"entries,omitempty"` // how often it has changed the wallet; numbers the entries' ids
+	Rebuys   int64           `firestore:"rebuys,omitempty"`  // payments after a full refund
+
+	// The rest are set only while there is work to do, and are how that is found.
+	HeldFor    fault.Reason `firestore:"heldFor,omitempty"`
+	WaitsFor   string       `firestore:"waitsFor,omitempty"`  // the owner, or else the owner's token
+	BlockedBy  string       `firestore:"blockedBy,omitempty"` // the configuration that holds it
+	OwedSince  time.Time    `firestore:"owedSince,omitempty"` // the store waits for a consume or an acknowledgement
+	DueAt      time.Time    `firestore:"dueAt,omitempty"`
+	PriceDueAt time.Time    `firestore:"priceDueAt,omitempty"` // when to ask the store for the price
+}
+
+// summary is the part of a record that its owner can read.
+type summary struct {
+	ProductID string         `firestore:"productId"`
+	Status    Status         `firestore:"status"`
+	Store     purchase.Store `firestore:"store"`
+}
+
+// A change of configuration can release a purchase that is held for one of these.
+var configurationHolds = []fault.Reason{fault.UnknownProduct, fault.TooOld, fault.TestLimitReached, fault.AppNotAllowed}
+
+// Google refunds after three days, so a consume this late no longer matters.
+const finishAbandonedAfter = 7 * 24 * time.Hour
+
+// Record opens the record of a purchase, which is zero if there is none.
+func (t Tx) Record(receiptID string) *Record { return open[Record](t, records, receiptID) }
+
+// updateRecord is the way that a record changes. change sets the facts, the
+// owner and the credit, and all that follows from those is updated here.
+func (t Tx) updateRecord(id, licenseID string, l *License, change func(*Record)) {
+	summaryPath := func(owner string) doc.Path {
+		t.Wallet(owner)
+		return doc.PathOf(wallet.Under(owner, summaries), id)
+	}
+	t.updateLicense(licenseID, l, func() {
+		r := t.Record(id)
+		if r.Owner != "" {
+			*doc.Open[summary](t.Tx.Tx, summaryPath(r.Owner)) = summary{}
+		}
+		if owner := t.currentWallet(r.Owner); owner != r.Owner {
+			if r.Owner = owner; r.Credit != nil {
+				r.Credit.WalletSeq = 0 // that was the old wallet's
+			}
+		}
+
+		if change(r); r.ID == "" {
+			return
+		}
+
+		if r.Credit == nil && wallet.IsErased(r.Owner) {
+			r.Owner = ""
+		}
+		r.CutShort = l.cutShort(r)
+		t.followRefunds(r)
+		t.updateStatus(r, l)
+		l.setPeriod(r, t.Rules[r.Store])
+		t.updateDueWork(r)
+		if r.Owner != "" {
+			*doc.OpenNew[summary](t.Tx.Tx, summaryPath(r.Owner)) = summary{r.ProductID(), r.Status, r.Store}
+		}
+	})
+}
+
+// updateStored updates a record, if there is one.
+func (t Tx) updateStored(id string, change func(*Record, *License)) {
+	r := t.Record(id)
+	if r.ID == "" {
+		return
+	}
+	var licenseID string
+	if t.hasLicense(r.Kind, r.Lines, r) {
+		licenseID = r.LicenseID
+	}
+	l := t.license(licenseID)
+	t.updateRecord(id, licenseID, l, func(r *Record) { change(r, l) })
+}
+
+func (r *Record) status() Status {
+	switch {
+	case r.Refunded.Full():
+		return Refunded
+	case r.Credit != nil:
+		return Credited
+	case r.State == purchase.Cancelled:
+		return Cancelled
+	case r.State == purchase.Pending:
+		return Pending
+	}
+	return Held
+}
+
+// updateStatus sets the status, and the fields by which a waiting purchase is found.
+func (t Tx) updateStatus(r *Record, l *License) {
+	if status := r.status(); status != r.Status {
+		r.Status, r.DueAt = status, time.Time{}
+	}
+	if r.Status != Held {
+		r.HeldFor = ""
+	}
+	if !slices.Contains(configurationHolds, r.HeldFor) {
+		r.BlockedBy = ""
+	}
+	switch {
+	case r.Owner != "" && r.HeldFor != "":
+		r.WaitsFor, t.Wallet(r.Owner).BlockedBy = blocked(r.Owner), t.basis()
+	case r.Status == Held || r.Status == Pending:
+		r.WaitsFor = cmp.Or(r.Owner, r.OwnersToken(l.Ownership))
+	default:
+		r.WaitsFor = ""
+	}
+}
+
+// blocked is what a purchase waits for when it is uid's and can't be credited
+// yet. No uid has a slash.
+func blocked(uid string) string { return uid + "/blocked" }
+
+// updateDueWork sets the fields by which reconciliation finds a record, and
+// drops the store's token once nothing needs it.
+func (t Tx) updateDueWork(r *Record) {
+	r.OwedSince = cmp.Or(r.OwedSince, t.Now)
+	if !t.awaitsFinish(r) || t.Now.Sub(r.OwedSince) > finishAbandonedAfter {
+		r.OwedSince = time.Time{}
+	}
+	awaitsConfirmation := r.Status == Held && r.Owner != "" && r.HeldFor == ""
+	if r.Status == Pending || awaitsConfirmation || !r.OwedSince.IsZero() {
+		r.DueAt = cmp.Or(r.DueAt, t.nextTry(t.Now))
+	} else {
+		r.DueAt = time.Time{}
+	}
+	if r.DueAt.IsZero() && r.Status != Held {
+		r.Token = ""
+	}
+}
+
+// awaitsFinish reports whether the store waits to hear that the purchase was delivered.
+func (t Tx) awaitsFinish(r *Record) bool {
+	if !t.Rules[r.Store].RefundsUnfinished || r.Status != Credited || r.Past || r.Token == "" {
+		return false
+	}
+	if len(r.Credit.Consumables) > 0 {
+		return !r.Consumed
+	}
+	return !r.Acknowledged
+}
+
+// MarkFinished records that the store was told of a delivery.
+func (t Tx) MarkFinished(p purchase.Purchase) {
+	// A newer license that took the period over needs its own acknowledgement.
+	if r := t.Record(p.ID); r.LicenseID == p.LicenseID && r.Credit != nil {
+		r.Consumed, r.Acknowledged = len(r.Credit.Consumables) > 0, true
+		t.updateDueWork(r)
+	}
+}
+
+// WorthReview reports whether a purchase that waits for a player may get further now that they are here.
+func (r Record) WorthReview(cfg *config.Config, c *catalog.Catalog, now time.Time) bool {
+	switch {
+	case r.Owner == "":
+		return true
+	case r.Status == Pending:
+		return !r.DueAt.After(now)
+	}
+	return r.BlockedBy != r.Basis(cfg, c)
+}

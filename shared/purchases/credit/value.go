@@ -1,0 +1,163 @@
+package credit
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/coinledger/coinledger/shared/ledger/catalog"
+	"github.com/coinledger/coinledger/shared/ledger/config"
+	"github.com/coinledger/coinledger/shared/ledger/wallet"
+	"github.com/coinledger/coinledger/shared/platform/doc"
+	"github.com/coinledger/coinledger/shared/purchases/purchase"
+)
+
+// value is what a purchase would give a player now, before any refund.
+type value struct {
+	unknown string // why the catalog can't value it, if so
+
+	coins        wallet.Balances
+	hasCoins     bool // it has some before creditFrom and the cap on test purchases
+	entitlements []string
+	consumables  []string
+	permanent    bool
+	firstBonuses []string // the products whose first bonus is among the coins
+}
+
+// value looks a purchase up in the catalog. A bundle's lines are credited
+// together or held together.
+func (t Tx) value(r *Record, l *License, uid string) (v value) {
+	for _, line := range r.Lines {
+		product, unknown := t.product(r, line)
+		if unknown != "" {
+			return value{unknown: unknown}
+		}
+		each, units := unitValue(product.Terms, r, l.TrialUsed), t.creditedUnits(r, line, uid)
+		v.hasCoins = v.hasCoins || len(each.NonZero()) > 0
+		for currency, b := range each {
+			v.coins = v.coins.Plus(wallet.Balances{currency: {Paid: b.Paid * units, Free: b.Free * units}})
+		}
+		isSale := r.Source == purchase.Sale && !r.Shared && units > 0
+		if isSale && len(product.FirstBonus) > 0 && !slices.Contains(slices.Concat(t.Wallet(uid).FirstBonuses, v.firstBonuses), line.ProductID) {
+			v.coins, v.firstBonuses = v.coins.Plus(balances(nil, product.FirstBonus)), append(v.firstBonuses, line.ProductID)
+		}
+		if product.Entitlement != "" {
+			v.entitlements = with(v.entitlements, product.Entitlement)
+		}
+		if product.Kind == catalog.Consumable {
+			v.consumables = append(v.consumables, line.ProductID)
+		}
+		v.permanent = v.permanent || product.Kind == catalog.Permanent
+	}
+	return v
+}
+
+// unitValue is what one unit gives.
+func unitValue(terms catalog.Terms, r *Record, trialUsed bool) (value wallet.Balances) {
+	switch {
+	case r.Shared: // the family member who paid gets the coins
+	case r.Source == purchase.Sale && !r.Test:
+		value = balances(terms.Paid, terms.Bonus)
+	case r.Source == purchase.Sale, r.Source == purchase.Promo:
+		value = balances(nil, terms.Paid.Plus(terms.Bonus, 1))
+	case r.Source == purchase.Trial && !trialUsed:
+		return balances(nil, terms.Trial)
+	}
+	for currency, b := range value {
+		value[currency] = portion(b, r.Portion)
+	}
+	return value
+}
+
+func balances(paid, free catalog.Amounts) wallet.Balances {
+	b := wallet.Balances{}
+	for currency := range paid.Plus(free, 1) {
+		b[currency] = wallet.Balance{Paid: paid[currency], Free: free[currency]}
+	}
+	return b
+}
+
+// creditedUnits is how many of a line's units give coins.
+func (t Tx) creditedUnits(r *Record, line purchase.Line, uid string) int64 {
+	switch tests := t.Config.TestPurchases; {
+	case t.tooOld(r):
+		return 0
+	case r.Test && !slices.Contains(tests.Unlimited, uid):
+		return min(line.Quantity, max(tests.PerProduct-t.Wallet(uid).TestCredits[line.ProductID], 0))
+	}
+	return line.Quantity
+}
+
+// CountTestUnits adds to the test purchases that uid has had coins for.
+func (t Tx) CountTestUnits(uid, productID string, units int64) {
+	w := t.Wallet(uid)
+	if w.TestCredits == nil {
+		w.TestCredits = map[string]int64{}
+	}
+	w.TestCredits[productID] += units
+}
+
+func (t Tx) tooOld(r *Record) bool { return r.boughtAt().Before(t.Config.CreditFrom) }
+
+// boughtAt is when the latest payment was made or, while it is pending, first heard of.
+func (r *Record) boughtAt() time.Time {
+	if r.Rebuys > 0 {
+		return r.ReissuedAt
+	}
+	return cmp.Or(r.PurchasedAt, r.CreatedAt)
+}
+
+// product finds a line in the catalog that was in force when it was ordered, or
+// in the first later one that can value it. Otherwise it says why none can.
+func (t Tx) product(r *Record, line purchase.Line) (product catalog.Sold, unknown string) {
+	unknown = fmt.Sprintf("the catalog has no product %q", line.ProductID)
+	for product = range catalog.AsSold(t.Catalog, line.ProductID, line.Plan, earlier(r.boughtAt(), r.OrderedAt)) {
+		givesCoins := len(product.Paid)+len(product.Bonus) > 0
+		switch {
+		case (product.Kind == catalog.Subscription) != (r.Kind == purchase.Subscription):
+			unknown = fmt.Sprintf("the catalog has %q as %s, and the store sold it as %s", line.ProductID, product.Kind, r.Kind)
+		case line.Rental:
+			unknown = fmt.Sprintf("%q was sold as a rental, which coinledger doesn't support", line.ProductID)
+		case product.PlanListed || line.Plan == "" || !t.Rules[r.Store].PlansMustBeListed:
+			return product, ""
+		case product.ListsPlayPlans, r.Kind == purchase.Subscription && givesCoins && cmp.Or(t.firstPlan(r).Plan, line.Plan) != line.Plan:
+			unknown = fmt.Sprintf("the catalog's product %q has no plan %q; add it to the product's plans", line.ProductID, line.Plan)
+		default:
+			return product, ""
+		}
+	}
+	return product, unknown
+}
+
+// Basis stands for the settings and the products that decide on a purchase. A
+// held one is worth reviewing only when this changes.
+func (r *Record) Basis(cfg *config.Config, c *catalog.Catalog) string {
+	var ids []string
+	for _, line := range r.Lines {
+		ids = append(ids, line.ProductID)
+	}
+	return cfg.Fingerprint + "/" + c.ProductsFingerprint(ids...)
+}
+
+// basis is Basis for any purchase.
+func (t Tx) basis() string { return new(Record).Basis(t.Config, t.Catalog) }
+
+// firstPlan is the plan that a subscription was first really sold under. It is
+// the only plan of a product that lists none.
+type firstPlan struct {
+	App       string `firestore:"app"`
+	ProductID string `firestore:"productId"`
+	Plan      string `firestore:"plan"`
+}
+
+func (t Tx) firstPlan(r *Record) *firstPlan {
+	return open[firstPlan](t, firstPlans, doc.Key(r.App, r.ProductID()))
+}
+
+// noteFirstPlan remembers a paid period's plan, if it is the product's first.
+func (t Tx) noteFirstPlan(r *Record) {
+	if plan := r.Lines[0].Plan; plan != "" && !r.Test && t.Rules[r.Store].PlansMustBeListed && t.firstPlan(r).Plan == "" {
+		*t.firstPlan(r) = firstPlan{r.App, r.ProductID(), plan}
+	}
+}

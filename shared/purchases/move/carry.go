@@ -1,0 +1,99 @@
+package move
+
+import (
+	"slices"
+
+	"github.com/coinledger/coinledger/shared/ledger/operator"
+	"github.com/coinledger/coinledger/shared/ledger/wallet"
+	"github.com/coinledger/coinledger/shared/platform/doc"
+	"github.com/coinledger/coinledger/shared/purchases/credit"
+)
+
+// Remaining finds the documents that uid's move has yet to carry. Licenses come
+// before entitlements, which they take along.
+func Remaining(uid string, w wallet.Wallet) []doc.Query {
+	own := credit.OfPlayer(uid)
+	queries := []doc.Query{own.Licenses, own.Purchases, wallet.AllEntitlements(uid), doc.All(wallet.Under(uid, wallet.Limits)), own.Inbox}
+	if wallet.IsErased(w.MovingTo) {
+		queries = append(queries, credit.Waiting(w.Tokens...)...)
+		queries = append(queries, doc.All(wallet.Under(uid, wallet.Entries)), doc.All(wallet.Under(uid, wallet.Reversals)), own.Rejections, operator.Involving(uid))
+	}
+	return queries
+}
+
+func inProgress(t credit.Tx, uid string, m wallet.Move) bool {
+	w := t.Wallet(uid)
+	return w.MoveID == m.MoveID && w.MovingSince.Equal(m.MovingSince)
+}
+
+// Carry takes documents that Remaining found across. It reports false, and
+// does nothing, if the move is over.
+func Carry(t credit.Tx, uid string, m wallet.Move, paths []doc.Path) bool {
+	if !inProgress(t, uid, m) {
+		return false
+	}
+	for _, p := range paths {
+		switch p.Collection() {
+		case wallet.Under(uid, wallet.Entitlements):
+			carryEntitlement(t, uid, m, p.ID())
+		case wallet.Under(uid, wallet.Entries):
+			carryEntry(t, uid, m, p.ID())
+		case wallet.Under(uid, wallet.Limits):
+			carryUsage(t, uid, m, p.ID())
+		case wallet.Under(uid, wallet.Reversals):
+			*doc.Open[operator.Reversed](t.Tx.Tx, p) = operator.Reversed{}
+		case operator.Collection:
+			operator.Open(t.Tx.Tx, p.ID()).Anonymize(uid, m.MovingTo)
+		default:
+			t.FollowMove(uid, p)
+		}
+	}
+	return true
+}
+
+// carryEntitlement moves what coins bought. Licenses take their own along.
+func carryEntitlement(t credit.Tx, uid string, m wallet.Move, id string) {
+	from, to := t.Entitlement(uid, id), t.Entitlement(m.MovingTo, id)
+	for _, cause := range slices.Clone(from.Causes) {
+		if cause.EntryID == "" {
+			continue
+		}
+		from.Remove(cause)
+		if !wallet.IsErased(m.MovingTo) {
+			cause.EntryID = m.MoveID // the spend stays in the old wallet
+		}
+		to.Add(cause)
+	}
+}
+
+// carryUsage adds what counts against a limit now to the receiver's count.
+func carryUsage(t credit.Tx, uid string, m wallet.Move, itemID string) {
+	item, _ := t.Catalog.Item(itemID)
+	from, to, limit := t.Usage(uid, itemID), t.Usage(m.MovingTo, itemID), item.Limit
+	if start, _ := t.Catalog.Window(limit.Per, t.Now); from.Count > 0 && !from.At.Before(start) && !wallet.IsErased(m.MovingTo) {
+		to.Add(t.Catalog, limit, *from)
+	}
+	*from = wallet.Usage{}
+}
+
+func carryEntry(t credit.Tx, uid string, m wallet.Move, id string) {
+	from, to := t.Entry(uid, id), t.Entry(m.MovingTo, id)
+	if from.Seq != 0 {
+		*to, *from = *from, wallet.Entry{}
+		to.Reason, to.Metadata = "", "" // free text can name the player
+	}
+}
+
+// End ends a move once Remaining finds nothing. A transferred wallet is left
+// empty and usable, and an erased one is deleted.
+func End(t credit.Tx, uid string, m wallet.Move) {
+	from, to := t.Wallet(uid), t.Wallet(m.MovingTo)
+	if !inProgress(t, uid, m) {
+		return
+	}
+	to.Incoming = slices.DeleteFunc(to.Incoming, func(other string) bool { return other == uid })
+	from.Move = wallet.Move{}
+	if wallet.IsErased(m.MovingTo) {
+		*from = wallet.Wallet{}
+	}
+}

@@ -1,0 +1,185 @@
+// Package purchase is what a store confirms, in words that fit both stores,
+// with the rules for its identity and its owner.
+package purchase
+
+import (
+	"math/big"
+	"time"
+
+	"github.com/coinledger/coinledger/shared/platform/redact"
+)
+
+const (
+	// MaxQuantity bounds one line of a purchase or of a spend.
+	MaxQuantity = 10_000
+	// Whole is all of a purchase, in the parts that Apple counts refunds in.
+	Whole = 100_000
+)
+
+// Store is Apple or Google.
+type Store string
+
+// The stores.
+const (
+	GooglePlay Store = "google_play"
+	AppStore   Store = "app_store"
+)
+
+// Kind says which of a store's APIs knows a purchase.
+type Kind string
+
+// The kinds. A Play token doesn't show its kind, so a Ref's may be Unknown.
+const (
+	Unknown      Kind = ""
+	OneTime      Kind = "one_time"
+	Subscription Kind = "subscription"
+)
+
+// State says whether the buyer has paid. A refund doesn't change it.
+type State string
+
+// The states.
+const (
+	Paid      State = "paid"
+	Pending   State = "pending"
+	Cancelled State = "cancelled" // never paid
+)
+
+// Source says what a purchase cost the buyer.
+type Source string
+
+// The sources.
+const (
+	Sale       Source = "sale"
+	Promo      Source = "promo"       // a code, a zero price or a shared purchase: worth its coins, as free ones
+	Trial      Source = "trial"       // worth the product's trial coins
+	PlanChange Source = "plan_change" // a switch that charged nothing: worth no coins
+)
+
+// Ref is what it takes to ask a store about a purchase.
+type Ref struct {
+	// ID is the receiptId. For a Play subscription whose period isn't known
+	// yet it is the token's key.
+	ID string `firestore:"receiptId"`
+	// LicenseID is the key that all periods of a subscription share: that of
+	// Play's token or of Apple's original transaction. Otherwise it equals ID.
+	LicenseID string `firestore:"licenseId"`
+
+	Store Store  `firestore:"store"`
+	App   string `firestore:"app"` // package name or bundle id
+	Kind  Kind   `firestore:"kind"`
+
+	Token   redact.Secret `firestore:"token,omitempty"`   // Play
+	OrderID string        `firestore:"orderId,omitempty"` // Play; promo codes have none
+
+	Environment   string `firestore:"environment,omitempty"`   // Apple: Production or Sandbox
+	TransactionID string `firestore:"transactionId,omitempty"` // Apple; empty asks for a subscription's latest
+	OriginalID    string `firestore:"originalId,omitempty"`    // Apple
+	// ReissuedAt is the date of an unrevoked Apple non-consumable that came
+	// under a later transaction id: a restore, or a new payment after a refund.
+	ReissuedAt time.Time `firestore:"reissuedAt,omitempty"`
+}
+
+// Line is one product of a purchase. Only a Play bundle has several.
+type Line struct {
+	ProductID string `firestore:"productId"`
+	Quantity  int64  `firestore:"quantity"` // 1-10,000; always 1 for a subscription
+	// Plan is Play's base plan or purchase option, or the period of an Apple
+	// pay-up-front offer.
+	Plan   string `firestore:"plan,omitempty"`
+	Rental bool   `firestore:"rental,omitempty"`
+}
+
+// Price is what the store says that the buyer paid, before the store's fee.
+type Price struct {
+	Micros   int64  `firestore:"micros"`
+	Currency string `firestore:"currency"`
+}
+
+// Purchase is one payment: a one-time product, or one period of a subscription.
+type Purchase struct {
+	Ref
+	State  State  `firestore:"state"`
+	Lines  []Line `firestore:"lines"` // never empty unless Cancelled
+	Source Source `firestore:"source"`
+	Test   bool   `firestore:"test,omitempty"`
+	// Portion is the part of the product that this payment bought. Zero is all of it.
+	Portion Portion `firestore:"paidPortion,omitempty"`
+
+	AccountToken string `firestore:"accountToken,omitempty"` // from ParseAccountToken
+	Shared       bool   `firestore:"shared,omitempty"`       // Apple family sharing or an assigned seat
+	OfferCode    bool   `firestore:"offerCode,omitempty"`    // an Apple offer code's redemption, not its renewals
+	PromoCode    bool   `firestore:"promoCode,omitempty"`    // from a Play promo code
+
+	PurchasedAt time.Time `firestore:"purchasedAt,omitempty"` // set once Paid
+	OrderedAt   time.Time `firestore:"orderedAt,omitempty"`   // if that may be earlier, as for a slow payment
+	StartedAt   time.Time `firestore:"startedAt,omitempty"`   // when its subscription began
+	Country     string    `firestore:"country,omitempty"`
+	Price       *Price    `firestore:"price,omitempty"`
+
+	ExpiresAt time.Time `firestore:"expiresAt,omitempty"` // when a period's access ends, grace included
+	Ended     bool      `firestore:"ended,omitempty"`     // the store says that the subscription won't renew or recover
+	PaidFor   Span      `firestore:"paidFor,omitempty"`   // Apple: the time that a period bought, without grace
+	TakesOver bool      `firestore:"takesOver,omitempty"` // Apple: it is no renewal, so it ends any period that is running
+	Upgraded  bool      `firestore:"upgraded,omitempty"`  // Apple: it says that an upgrade replaced this period
+	Past      bool      `firestore:"past,omitempty"`      // Play: an earlier period than the token's latest
+	Replaces  string    `firestore:"replaces,omitempty"`  // the LicenseID of the subscription that this one follows
+
+	// PartialRefund is this period's share of what Play has refunded of its order,
+	// if that isn't the whole order. A void doesn't say how much it is for.
+	PartialRefund *Refund `firestore:"partialRefund,omitempty"`
+
+	Consumed     bool `firestore:"consumed,omitempty"`     // Play: every line
+	Acknowledged bool `firestore:"acknowledged,omitempty"` // Play
+
+	// AsOf orders accounts of one purchase: when Play was asked (taken before
+	// the call), or when Apple signed.
+	AsOf time.Time `firestore:"asOf"`
+	// Refund is set only by evidence of a refund or of its reversal.
+	Refund *Refund `firestore:"-"`
+}
+
+// Span is a stretch of time.
+type Span struct {
+	From  time.Time `firestore:"from"`
+	Until time.Time `firestore:"until"`
+}
+
+// Portion is the stretch from From to To of a whole that has Of parts. A
+// prorated charge is its amount of the price; the third payment of twelve is 2
+// to 3 of 12.
+type Portion struct {
+	From int64 `firestore:"from"`
+	To   int64 `firestore:"to"`
+	Of   int64 `firestore:"of"`
+}
+
+// ProductID names the product, or a bundle's first.
+func (p Purchase) ProductID() string {
+	if len(p.Lines) == 0 {
+		return ""
+	}
+	return p.Lines[0].ProductID
+}
+
+// Refund is the share of a purchase that has been given back so far.
+type Refund struct {
+	Parts int64 `firestore:"parts"` // 0 for a reversal
+	Of    int64 `firestore:"of"`
+	// At orders Apple's evidence: a notification's signedDate, or the
+	// revocationDate in an API answer. Play's shares only grow, and leave it zero.
+	At time.Time `firestore:"at,omitempty"`
+	// RevokedAt is Apple's revocationDate, which a repeated notification keeps.
+	RevokedAt time.Time `firestore:"revokedAt,omitempty"`
+	// Unrevoked is set when Play left the purchase with the buyer. Such a refund
+	// can stop a credit, but takes nothing back.
+	Unrevoked bool `firestore:"-"`
+}
+
+// Full reports whether everything was given back.
+func (r Refund) Full() bool { return r.Parts > 0 && r.Parts >= r.Of }
+
+// Exceeds reports whether r is a greater share than other.
+func (r Refund) Exceeds(other Refund) bool {
+	return big.NewRat(r.Parts, max(r.Of, 1)).Cmp(big.NewRat(other.Parts, max(other.Of, 1))) > 0
+}

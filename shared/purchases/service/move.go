@@ -1,0 +1,76 @@
+package service
+
+import (
+	"context"
+
+	"github.com/coinledger/coinledger/shared/ledger/boot"
+	"github.com/coinledger/coinledger/shared/ledger/operator"
+	"github.com/coinledger/coinledger/shared/ledger/wallet"
+	"github.com/coinledger/coinledger/shared/platform/db"
+	"github.com/coinledger/coinledger/shared/purchases/credit"
+	"github.com/coinledger/coinledger/shared/purchases/move"
+)
+
+// A wallet is seldom blocked by more than one other move.
+const maxBlockers = 10
+
+// Transfer moves all of a.From's wallet into a.UID's.
+func (s *Service) Transfer(ctx context.Context, a operator.Action, key string) (none move.Result, err error) {
+	source, err := s.Users.Find(ctx, a.From)
+	if err != nil {
+		return none, err
+	}
+	transfer, err := move.NewTransfer(a, key, source.Exists)
+	if err != nil {
+		return none, err
+	}
+	start := func(t wallet.Tx) (move.Result, error) { return transfer.Start(s.open(t)) }
+	if a.DryRun {
+		return boot.Preview(ctx, s.Env, start)
+	}
+	return s.move(ctx, a.From, start)
+}
+
+// Erase moves a wallet's entries under an id that names nobody, and deletes the rest.
+func (s *Service) Erase(ctx context.Context, uid string) error {
+	randomID := s.NewID()
+	_, err := s.move(ctx, uid, func(t wallet.Tx) (move.Result, error) { return move.StartErase(s.open(t), uid, randomID) })
+	return err
+}
+
+// move completes the moves in the way, starts uid's, and completes that.
+func (s *Service) move(ctx context.Context, uid string, start func(wallet.Tx) (move.Result, error)) (move.Result, error) {
+	result, err := boot.Decide(ctx, s.Env, uid, start)
+	for i := 0; result.Blocker != "" && i < maxBlockers; i++ {
+		if err := s.CompleteMove(ctx, result.Blocker); err != nil {
+			return result, err
+		}
+		result, err = boot.Decide(ctx, s.Env, uid, start)
+	}
+	if err != nil {
+		return result, err
+	}
+	return result, s.CompleteMove(ctx, uid)
+}
+
+// CompleteMove finishes the move that uid's wallet is in, if any. Every step is a
+// commit that may be repeated, so whoever finds a move unfinished completes it.
+func (s *Service) CompleteMove(ctx context.Context, uid string) error {
+	w, err := Decide(ctx, s, uid, func(t credit.Tx) wallet.Wallet { return *t.Wallet(uid) })
+	if err != nil || w.MovingTo == "" {
+		return err
+	}
+	for _, query := range move.Remaining(uid, w) {
+		for page, err := range db.Pages(ctx, s.DB, query) {
+			if err != nil {
+				return err
+			}
+			// The receiver's lane, since that is the wallet still in use.
+			inProgress, err := Decide(ctx, s, w.MovingTo, func(t credit.Tx) bool { return move.Carry(t, uid, w.Move, db.Paths(page)) })
+			if err != nil || !inProgress {
+				return err
+			}
+		}
+	}
+	return Apply(ctx, s, w.MovingTo, func(t credit.Tx) { move.End(t, uid, w.Move) })
+}
