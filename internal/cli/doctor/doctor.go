@@ -136,13 +136,15 @@ func (e *exam) configuration(context.Context) (string, error) {
 		}
 	}
 	problem(cfg.GooglePlay == nil && cfg.AppStore == nil, starter.ErrNoStore.Error())
-	problem(cfg.CreditFrom.After(time.Now()), "purchases made now earn no coins: set creditFrom to a time that has passed")
 	if !e.Sandbox {
 		problem(cfg.AccountNamespace == example.AccountNamespace, "accountNamespace is the example's, which everyone knows: put a random UUID there")
 		problems = append(problems, starter.Placeholders(cfg))
 		problem(cfg.AppStore != nil && cfg.TestPurchases.PerProduct == 0, "App Review's purchases would earn no coins: raise testPurchases.perProduct")
 	}
 	detail := fmt.Sprintf("%s in %s", cfg.Project, cfg.Region)
+	if cfg.CreditFrom.After(time.Now()) { // as it is before a cut-over
+		detail += "; purchases earn no coins until " + cfg.CreditFrom.Format(time.RFC3339) + " (creditFrom)"
+	}
 	if cfg.TestPurchases.Only {
 		detail += "; real purchases are refused (testPurchases.only)"
 	}
