@@ -72,7 +72,8 @@ type Imported struct {
 	Paid  int64  `firestore:"paid"`
 	Value Money  `firestore:"value,omitempty"` // zero if it is unknown
 	// ValueBefore is the Value of the import before, whose entry may be in another wallet.
-	ValueBefore Money `firestore:"valueBefore,omitempty"`
+	ValueBefore Money  `firestore:"valueBefore,omitempty"`
+	Country     string `firestore:"country,omitempty"` // where they were bought, in two letters, if that is known
 }
 
 // Money is an amount of real money.

@@ -163,7 +163,7 @@ func (l *Ledger) readSources() bool {
 func (l *Ledger) Cost(lot Lot, currency string) Cost {
 	switch {
 	case lot.Imported != nil:
-		return Cost{Money: lot.Imported.Value, Coins: lot.Imported.Paid, Store: "imported"}
+		return Cost{Money: lot.Imported.Value, Coins: lot.Imported.Paid, Store: "imported", Country: lot.Imported.Country}
 	case lot.ReceiptID == "":
 		return Cost{}
 	}
