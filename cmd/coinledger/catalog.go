@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/coinledger/coinledger/functions/publishcatalog"
 	"github.com/coinledger/coinledger/internal/cli/desk"
 	"github.com/coinledger/coinledger/shared/ledger/api"
+	"github.com/coinledger/coinledger/shared/ledger/catalogstore"
 	"github.com/coinledger/coinledger/shared/ledger/configfile"
 )
 
@@ -41,7 +41,7 @@ func versionFlag(cmd *cobra.Command, usage string) func() *api.Int {
 
 func publishCommand(w outsideWorld) *cobra.Command {
 	o := newDeskOperation(w)
-	var r publishcatalog.Request
+	var r catalogstore.Request
 	cmd := &cobra.Command{
 		Use:   "publish [FILE]",
 		Short: "Show what a catalog would change, ask, and put it in force",

@@ -5,14 +5,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/coinledger/coinledger/functions/publishcatalog"
+	"github.com/coinledger/coinledger/shared/ledger/catalogstore"
 	"github.com/coinledger/coinledger/shared/ledger/configfile"
 	"github.com/coinledger/coinledger/shared/ledger/publish"
 )
 
 func (o *office) wantVersions(n int) {
 	o.Helper()
-	var history publishcatalog.History
+	var history catalogstore.History
 	o.run("", "catalog history --json").succeeds().decode(&history)
 	if len(history.Versions) != n {
 		o.Fatalf("got %+v, want %d versions", history, n)

@@ -11,16 +11,16 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/coinledger/coinledger/functions/publishcatalog"
 	"github.com/coinledger/coinledger/internal/cli/console"
 	"github.com/coinledger/coinledger/shared/ledger/api"
+	"github.com/coinledger/coinledger/shared/ledger/catalogstore"
 	"github.com/coinledger/coinledger/shared/ledger/publish"
 )
 
 // PublishCatalog shows the changes, asks, and publishes them. If somebody else
 // publishes in between, it fails, because the changes shown no longer hold.
-func (d *Desk) PublishCatalog(ctx context.Context, r publishcatalog.Request) error {
-	var preview, done publishcatalog.Published
+func (d *Desk) PublishCatalog(ctx context.Context, r catalogstore.Request) error {
+	var preview, done catalogstore.Published
 	dry := r
 	dry.DryRun = true
 	if _, err := d.try(ctx, "publishCatalog", dry, &preview); err != nil {
@@ -57,8 +57,8 @@ func (d *Desk) PublishCatalog(ctx context.Context, r publishcatalog.Request) err
 
 // ShowCatalog prints a version, or the one in force, as a file that can be published.
 func (d *Desk) ShowCatalog(ctx context.Context, version *api.Int) error {
-	var shown publishcatalog.Shown
-	if _, err := d.try(ctx, "publishCatalog", publishcatalog.Request{Action: "show", Version: version}, &shown); err != nil {
+	var shown catalogstore.Shown
+	if _, err := d.try(ctx, "publishCatalog", catalogstore.Request{Action: "show", Version: version}, &shown); err != nil {
 		return err
 	}
 	if d.JSON {
@@ -101,8 +101,8 @@ func asYAML(content publish.Content) ([]byte, error) {
 
 // CatalogHistory prints a page of versions, newest first.
 func (d *Desk) CatalogHistory(ctx context.Context, from *api.Int) error {
-	var history publishcatalog.History
-	if _, err := d.try(ctx, "publishCatalog", publishcatalog.Request{Action: "history", Version: from}, &history); err != nil {
+	var history catalogstore.History
+	if _, err := d.try(ctx, "publishCatalog", catalogstore.Request{Action: "history", Version: from}, &history); err != nil {
 		return err
 	}
 	if len(history.Versions) == 0 {

@@ -5,16 +5,16 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/coinledger/coinledger/functions/publishcatalog"
 	"github.com/coinledger/coinledger/shared/ledger/catalog"
+	"github.com/coinledger/coinledger/shared/ledger/catalogstore"
 	"github.com/coinledger/coinledger/shared/ledger/publish"
 )
 
 // catalog has the version in force loaded, as an instance would. A file that
 // differs from it is no failure, since a studio may publish from elsewhere.
 func (e *exam) catalog(ctx context.Context) (string, error) {
-	var shown publishcatalog.Shown
-	if err := e.callPrivate(ctx, "publishCatalog", publishcatalog.Request{Action: "show"}, &shown); err != nil {
+	var shown catalogstore.Shown
+	if err := e.callPrivate(ctx, "publishCatalog", catalogstore.Request{Action: "show"}, &shown); err != nil {
 		return "", e.diagnose("publishCatalog", "wallets", err)
 	}
 	inForce, fix := fmt.Sprint("published version ", shown.Version), "coinledger catalog publish"

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/coinledger/coinledger/functions/publishcatalog"
+	"github.com/coinledger/coinledger/shared/ledger/catalogstore"
 	"github.com/coinledger/coinledger/shared/ledger/configfile"
 	"github.com/coinledger/coinledger/shared/ledger/publish"
 )
@@ -20,9 +20,9 @@ func TestDeployingSaysWhenTheFilesCatalogIsNotInForce(t *testing.T) {
 	const notInForce, unknown = "IS NOT IN FORCE. Published version 8 is", "Could not ask which catalog"
 	deploy := func(want string, fingerprints ...string) {
 		t.Helper()
-		history := publishcatalog.History{Versions: []publishcatalog.Publication{}}
+		history := catalogstore.History{Versions: []catalogstore.Publication{}}
 		for i, fingerprint := range fingerprints {
-			history.Versions = append(history.Versions, publishcatalog.Publication{Version: int64(8 - i), Fingerprint: fingerprint})
+			history.Versions = append(history.Versions, catalogstore.Publication{Version: int64(8 - i), Fingerprint: fingerprint})
 		}
 		answer, err := json.Marshal(map[string]any{"result": history})
 		check(t, err)

@@ -1,5 +1,5 @@
 // Package livecatalog keeps an instance's catalog up to date with the one that
-// is published. The function publishCatalog writes what is read here.
+// is published. Package catalogstore writes what is read here.
 package livecatalog
 
 import (

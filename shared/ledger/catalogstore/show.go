@@ -1,4 +1,4 @@
-package publishcatalog
+package catalogstore
 
 import (
 	"context"
