@@ -15,6 +15,8 @@ import (
 	"io"
 	"maps"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -24,7 +26,7 @@ import (
 
 // Options size a run. Defaults gives the sizes that the targets are set for.
 type Options struct {
-	Program  string    // the coinledger executable, for its sandbox command
+	Program  string    // the coinledger executable; if it is empty, Run builds one
 	Progress io.Writer // may be nil
 	Parts    []string
 
@@ -57,6 +59,19 @@ func Defaults() Options {
 var parts = map[string]func(context.Context, *lab) error{
 	"race": races, "history": history, "node": againstNode, "memory": memory,
 	"outage": outage, "junk": junk, "audit": auditCost, "bodies": bodies, "catalog": catalogSize, "books": importAndReport,
+}
+
+func needsProgram(part string) bool {
+	return slices.Contains([]string{"race", "history", "memory", "bodies", "catalog", "books"}, part)
+}
+
+// build compiles one of this repository's commands.
+func build(ctx context.Context, folder, executable string) error {
+	cmd := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-o", executable, "github.com/coinledger/coinledger/"+folder)
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("building %s: %w\n%s", folder, err, out)
+	}
+	return nil
 }
 
 func (o Options) check() error {
@@ -102,6 +117,12 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 		return report, err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
+	if o.Program == "" && slices.ContainsFunc(o.Parts, needsProgram) {
+		o.Program = filepath.Join(dir, "coinledger")
+		if err := build(ctx, "cmd/coinledger", o.Program); err != nil {
+			return report, err
+		}
+	}
 	firestore, err := emulator.Start(ctx)
 	if err != nil {
 		return report, err

@@ -40,9 +40,7 @@ func small(t *testing.T, parts ...string) Options {
 func TestOnSandboxes(t *testing.T) {
 	base := small(t)
 	base.Program = filepath.Join(t.TempDir(), "coinledger")
-	if out, err := exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-o", base.Program, "../../../cmd/coinledger").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
+	must(t, build(t.Context(), "cmd/coinledger", base.Program))
 	for name, test := range map[string]func(*testing.T, Options){
 		"exactly once":               testExactlyOnce,
 		"a burst's cost":             testBurstCost,
@@ -179,8 +177,9 @@ func testChildrenDie(t *testing.T, o Options) {
 	if runtime.GOOS != "linux" {
 		t.Skip("only Linux ends the children of a killed process")
 	}
-	progress := make(lines, 1)
-	cmd := exec.CommandContext(t.Context(), o.Program, "bench", "--parts", "history", "--entries", "1000000")
+	progress, check := make(lines, 1), filepath.Join(t.TempDir(), "check")
+	must(t, build(t.Context(), "internal/check", check))
+	cmd := exec.CommandContext(t.Context(), check, "bench", "--program", o.Program, "--parts", "history", "--entries", "1000000")
 	cmd.Env, cmd.Stderr = append(cmd.Environ(), "TMPDIR="+t.TempDir()), progress
 	must(t, cmd.Start())
 	if line := <-progress; !strings.HasPrefix(line, "history:") {

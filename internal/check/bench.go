@@ -3,27 +3,27 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/coinledger/coinledger/internal/check/bench"
 )
 
-func init() {
+func benchCommand() *cobra.Command {
 	o := bench.Defaults()
 	cmd := &cobra.Command{
 		Use:   "bench",
 		Short: "Prove exactly-once under contention, and measure cost and speed",
 		Long: `Run sandboxes on Google's Firestore emulator, load them over HTTP, judge the
-outcome from Firestore, and print each figure beside its target. The parts:
+outcome from Firestore, and print each figure beside its target. Run it in the
+repository. The parts:
 
   race     20 requests at once on each number of instances: identical spends,
            distinct spends, copies of a receipt, a promo code; and the spends
            again on RunTransaction, queued per uid
   history  what a spend costs in a long wallet and in a short one
   node     CPU, start time and memory of spendCoins against a Node function;
-           run it in the repository, after "npm ci" in internal/check/bench/node
+           first run "npm ci" in internal/check/bench/node
   memory   many uids through one instance
   outage   what a pass of reconciliation costs while Play is down, and how many
            purchases it credits afterwards, on a fast clock
@@ -31,16 +31,13 @@ outcome from Firestore, and print each figure beside its target. The parts:
   audit    what the auditor reads for a wallet that has been through transfers
   bodies   each function's peak memory under 80 of its worst requests at once
   catalog  a spend's RPCs, CPU, memory and cold start with a large published
-           catalog; run it in the repository
+           catalog
   books    the memory and CPU of import and report, and a report's reads
 
 node, memory, bodies, catalog and books need Linux. Times mean something only on a quiet
 machine. The exit status is 0 only if every target is met.`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if o.Program, err = os.Executable(); err != nil {
-				return err
-			}
+		RunE: func(cmd *cobra.Command, _ []string) error {
 			o.Progress = cmd.ErrOrStderr()
 			report, err := bench.Run(cmd.Context(), o)
 			if len(report.Figures) > 0 {
@@ -54,6 +51,7 @@ machine. The exit status is 0 only if every target is met.`,
 		},
 	}
 	flags := cmd.Flags()
+	flags.StringVar(&o.Program, "program", "", "the coinledger `executable` to measure (default: build it from this repository)")
 	flags.StringSliceVar(&o.Parts, "parts", o.Parts, "the parts to run")
 	flags.IntSliceVar(&o.Instances, "instances", o.Instances, "race: the numbers of sandbox processes")
 	flags.IntVar(&o.Accounts, "accounts", o.Accounts, "race: accounts per scenario")
@@ -67,5 +65,5 @@ machine. The exit status is 0 only if every target is met.`,
 	flags.IntVar(&o.Purchases, "purchases", o.Purchases, "outage: purchases while Play is down")
 	flags.IntVar(&o.Guests, "guests", o.Guests, "junk: guests, who send 30 tokens each")
 	flags.IntVar(&o.ClockSpeed, "clock-speed", o.ClockSpeed, "outage, junk: how many times faster than real time the clock runs")
-	root.AddCommand(cmd)
+	return cmd
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/coinledger/coinledger/internal/check/simulation"
 )
 
-func init() {
+func simulateCommand() *cobra.Command {
 	var options simulation.Options
 	var world int
 	command := &cobra.Command{
@@ -40,7 +40,7 @@ occurred, which takes about ten thousand operations.`,
 	command.Flags().Uint64Var(&options.Seed, "seed", 1, "decides everything that happens")
 	command.Flags().IntVar(&options.Operations, "operations", 20_000, "how many to run, at least")
 	command.Flags().IntVar(&world, "world", 0, "replay only this world of the run, and print its trace")
-	root.AddCommand(command)
+	return command
 }
 
 func simulate(cmd *cobra.Command, options simulation.Options) error {
@@ -54,7 +54,7 @@ func simulate(cmd *cobra.Command, options simulation.Options) error {
 	}
 	report, err := simulation.Run(cmd.Context(), options)
 	for _, f := range report.Failures {
-		cmd.PrintErrf("%s\n  replay: coinledger simulate --seed %d --world %d\n", f.Reason, options.Seed, f.World)
+		cmd.PrintErrf("%s\n  replay: go run ./internal/check simulate --seed %d --world %d\n", f.Reason, options.Seed, f.World)
 	}
 	if err != nil {
 		return err
