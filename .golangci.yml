@@ -37,7 +37,7 @@ linters:
         functions:
           list-mode: lax
           files:
-            - "${base-path}/functions/**"
+            - "${base-path}/functions/*/**"
             - "!$test"
           deny:
             - {pkg: github.com/coinledger/coinledger/cmd, desc: it is never deployed}

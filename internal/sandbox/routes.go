@@ -12,17 +12,13 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/coinledger/coinledger/functions"
 	"github.com/coinledger/coinledger/internal/fake/applesim"
 	"github.com/coinledger/coinledger/internal/fake/playsim"
+	"github.com/coinledger/coinledger/shared/ledger/setup"
 )
 
 const maxControlBody = 16 << 10
-
-// callables answer any origin, as they do when deployed.
-var callables = map[string]bool{
-	"getWallet": true, "verifyReceipt": true, "spendCoins": true,
-	"adminAdjust": true, "adminCredit": true, "adminLookup": true, "adminTransfer": true,
-}
 
 func (s *Server) routes() http.Handler {
 	mux := http.NewServeMux()
@@ -60,17 +56,18 @@ func (s *Server) routes() http.Handler {
 		reply(w, wallet, err)
 	})
 
-	functions := s.crowd.watch(s.Backend)
+	backend := s.crowd.watch(s.Backend)
 	origins := http.NewCrossOriginProtection()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		function := s.Backend.Function(r.URL.Path)
 		switch {
 		case rebound(r):
 			reply(w, nil, refuse(http.StatusForbidden, "on loopback the sandbox answers to localhost or an IP address, not to %q", r.Host))
-		case !callables[function] && origins.Check(r) != nil:
+		// Callables answer any origin, as they do when deployed.
+		case functions.Named(function).Trigger.Kind != setup.Callable && origins.Check(r) != nil:
 			reply(w, nil, refuse(http.StatusForbidden, "pages of other origins may use only the callable functions"))
 		case function != "":
-			functions.ServeHTTP(w, r)
+			backend.ServeHTTP(w, r)
 		default:
 			mux.ServeHTTP(w, r)
 		}

@@ -22,6 +22,7 @@ import (
 	"github.com/coinledger/coinledger/shared/platform/fault"
 	"github.com/coinledger/coinledger/shared/platform/redact"
 	"github.com/coinledger/coinledger/shared/purchases/purchase"
+	"github.com/coinledger/coinledger/shared/purchases/stores"
 )
 
 const checkTimeout = time.Minute
@@ -135,7 +136,7 @@ func (e *exam) configuration(context.Context) (string, error) {
 			problems = append(problems, errors.New(text))
 		}
 	}
-	problem(cfg.GooglePlay == nil && cfg.AppStore == nil, starter.ErrNoStore.Error())
+	problem(len(stores.Selling(cfg)) == 0, starter.ErrNoStore.Error())
 	if !e.Sandbox {
 		problem(cfg.AccountNamespace == example.AccountNamespace, "accountNamespace is the example's, which everyone knows: put a random UUID there")
 		problems = append(problems, starter.Placeholders(cfg))

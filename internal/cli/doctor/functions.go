@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/coinledger/coinledger/functions"
 	"github.com/coinledger/coinledger/internal/cli/call"
 	"github.com/coinledger/coinledger/internal/cli/signin"
+	"github.com/coinledger/coinledger/shared/ledger/setup"
 	"github.com/coinledger/coinledger/shared/platform/fault"
 	"github.com/coinledger/coinledger/shared/platform/redact"
 )
@@ -23,7 +25,7 @@ const (
 // functions calls without signing in. Only a function that has started, and
 // that IAM lets apps reach, answers that with its own refusal.
 func (e *exam) functions(ctx context.Context) (string, error) {
-	names := []string{"getWallet", "verifyReceipt", "spendCoins", "adminAdjust", "adminCredit", "adminLookup", "adminTransfer"}
+	names := e.triggeredBy(setup.Callable)
 	var problems []error
 	for _, name := range names {
 		err := e.call(ctx, name, "", nil, nil, "IAM keeps apps out: run deploy.sh, which opens the function to allUsers")
@@ -32,6 +34,16 @@ func (e *exam) functions(ctx context.Context) (string, error) {
 		}
 	}
 	return fmt.Sprintf("the %d functions for apps and operators answer at %s", len(names), e.BaseURL), errors.Join(problems...)
+}
+
+// triggeredBy names the configured functions that have one kind of trigger.
+func (e *exam) triggeredBy(kind setup.TriggerKind) (names []string) {
+	for _, f := range functions.For(e.Config) {
+		if f.Trigger.Kind == kind {
+			names = append(names, f.Name)
+		}
+	}
+	return names
 }
 
 // callPrivate calls a function that IAM guards, as the user.

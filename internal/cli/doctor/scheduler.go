@@ -13,6 +13,8 @@ import (
 	"google.golang.org/api/cloudscheduler/v1"
 	"google.golang.org/api/googleapi"
 	"google.golang.org/grpc/codes"
+
+	"github.com/coinledger/coinledger/shared/ledger/setup"
 )
 
 // Cloud Scheduler turns the HTTP status of a job's answer into one of these codes.
@@ -26,7 +28,7 @@ var jobFixes = map[codes.Code]string{
 
 const fixInvoker = "coinledger-invoker may not call the function: run deploy.sh, and allow a few minutes"
 
-// scheduler runs both jobs now. They do only work that is already due.
+// scheduler runs the jobs now. They do only work that is already due.
 func (e *exam) scheduler(ctx context.Context) (string, error) {
 	if e.Sandbox {
 		return "", skip("the sandbox has no Cloud Scheduler")
@@ -47,8 +49,8 @@ func (e *exam) scheduler(ctx context.Context) (string, error) {
 	jobs := service.Projects.Locations.Jobs
 	var problems []error
 	var unfinished error
-	// The quick job comes first, since a long pass uses up this check's time.
-	for _, function := range []string{"cleanupExpired", "reconcileStores"} {
+	scheduled := e.triggeredBy(setup.OnSchedule)
+	for _, function := range scheduled {
 		job, err := e.findJob(ctx, jobs, regions, function)
 		if err == nil {
 			err = runJob(ctx, jobs, job)
@@ -63,7 +65,7 @@ func (e *exam) scheduler(ctx context.Context) (string, error) {
 	if len(problems) > 0 {
 		return "", errors.Join(problems...)
 	}
-	return "ran cleanupExpired and reconcileStores", unfinished
+	return "ran " + strings.Join(scheduled, " and "), unfinished
 }
 
 // schedulerRegions lists where a job can be, with the functions' region first.

@@ -2,33 +2,34 @@ package starter
 
 import (
 	"errors"
-	"slices"
 	"strings"
 
+	"github.com/coinledger/coinledger/functions"
 	"github.com/coinledger/coinledger/shared/ledger/config"
+	"github.com/coinledger/coinledger/shared/purchases/stores"
 )
 
 // ErrNoStore is the fault of a configuration whose stores are still commented out.
-var ErrNoStore = errors.New("no store is configured: add googlePlay or appStore")
+var ErrNoStore = func() error {
+	var settings []string
+	for _, s := range stores.All {
+		settings = append(settings, s.Setting)
+	}
+	return errors.New("no store is configured: add " + strings.Join(settings, " or "))
+}()
 
-// Placeholders names the stores' made-up ids, from the starter or the example,
-// that cfg still has. With any of them, real purchases fail.
+// Placeholders names the made-up ids, from the starter or the example, that cfg
+// still has. With any of them, real purchases fail.
 func Placeholders(cfg *config.Config) error {
 	var problems []error
-	problem := func(found bool, text string) {
-		if found {
-			problems = append(problems, errors.New(text))
+	for _, s := range stores.Selling(cfg) {
+		if s.Placeholders != nil {
+			problems = append(problems, s.Placeholders(cfg))
 		}
 	}
-	example := func(app string) bool { return strings.HasPrefix(app, "com.example.") }
-	if play := cfg.GooglePlay; play != nil {
-		problem(slices.ContainsFunc(play.PackageNames, example), "googlePlay.packageNames has an example: list your own apps")
-	}
-	if apple := cfg.AppStore; apple != nil {
-		problem(apple.IssuerID == "00000000-0000-0000-0000-000000000000" || apple.KeyID == "ABC123DEFG",
-			"appStore has the example's issuerId or keyId: copy yours from App Store Connect")
-		for _, app := range apple.Apps {
-			problem(example(app.BundleID) || app.AppAppleID == 1234567890, "appStore.apps has the example's bundleId or appAppleId: list your own apps")
+	for _, f := range functions.For(cfg) {
+		if f.Placeholders != nil {
+			problems = append(problems, f.Placeholders(cfg))
 		}
 	}
 	return errors.Join(problems...)

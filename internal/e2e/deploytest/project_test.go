@@ -14,6 +14,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/coinledger/coinledger/functions"
 )
 
 const (
@@ -30,10 +32,12 @@ const (
 	accountTail  = "@studio-prod.iam.gserviceaccount.com"
 )
 
-var allFunctions = []string{
-	"adminAdjust", "adminConsole", "adminCredit", "adminLookup", "adminTransfer", "appStoreNotification", "chargeCoins", "cleanupExpired", "eraseWallet",
-	"getWallet", "grantCoins", "playNotification", "publishCatalog", "reconcileStores", "spendCoins", "verifyReceipt",
-}
+var allFunctions = func() (names []string) {
+	for _, f := range functions.All {
+		names = append(names, f.Name)
+	}
+	return slices.Sorted(slices.Values(names))
+}()
 
 // A project is a Google Cloud project as testdata/standin keeps it.
 type project struct {

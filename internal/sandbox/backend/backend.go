@@ -13,21 +13,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/coinledger/coinledger/functions/adminadjust"
-	"github.com/coinledger/coinledger/functions/admincredit"
-	"github.com/coinledger/coinledger/functions/adminlookup"
-	"github.com/coinledger/coinledger/functions/admintransfer"
-	"github.com/coinledger/coinledger/functions/appstorenotification"
-	"github.com/coinledger/coinledger/functions/chargecoins"
-	"github.com/coinledger/coinledger/functions/cleanupexpired"
-	"github.com/coinledger/coinledger/functions/erasewallet"
-	"github.com/coinledger/coinledger/functions/getwallet"
-	"github.com/coinledger/coinledger/functions/grantcoins"
-	"github.com/coinledger/coinledger/functions/playnotification"
-	"github.com/coinledger/coinledger/functions/publishcatalog"
+	"github.com/coinledger/coinledger/functions"
 	"github.com/coinledger/coinledger/functions/reconcilestores"
-	"github.com/coinledger/coinledger/functions/spendcoins"
-	"github.com/coinledger/coinledger/functions/verifyreceipt"
 	"github.com/coinledger/coinledger/internal/fake/memdb"
 	"github.com/coinledger/coinledger/shared/ledger/boot"
 	"github.com/coinledger/coinledger/shared/ledger/config"
@@ -95,23 +82,14 @@ func New(o Options) (*Instance, error) {
 		return nil, err
 	}
 	s := service.New(env, clients)
-	return &Instance{Service: s, Simulators: o.Stores, functions: map[string]http.Handler{
-		"getWallet":            getwallet.New(s),
-		"verifyReceipt":        verifyreceipt.New(s),
-		"spendCoins":           spendcoins.New(env),
-		"adminCredit":          admincredit.New(s),
-		"adminLookup":          adminlookup.New(s),
-		"adminTransfer":        admintransfer.New(s),
-		"grantCoins":           grantcoins.New(env),
-		"chargeCoins":          chargecoins.New(env),
-		"adminAdjust":          adminadjust.New(s),
-		"eraseWallet":          erasewallet.New(s),
-		"publishCatalog":       publishcatalog.New(env),
-		"cleanupExpired":       cleanupexpired.New(s),
-		"reconcileStores":      reconcilestores.New(s, reconcilestores.Options{Sleep: o.Sleep, Serial: o.Serial}),
-		"playNotification":     playnotification.New(s),
-		"appStoreNotification": appstorenotification.New(s),
-	}}, nil
+	parts := functions.Parts{Service: s, Reconcile: reconcilestores.Options{Sleep: o.Sleep, Serial: o.Serial}}
+	in := &Instance{Service: s, Simulators: o.Stores, functions: map[string]http.Handler{}}
+	for _, f := range functions.For(o.Config) {
+		if f.New != nil {
+			in.functions[f.Name] = f.New(parts)
+		}
+	}
+	return in, nil
 }
 
 // One key for the process, so that its instances' fingerprints agree.

@@ -1,11 +1,12 @@
-// Package stores lists the stores. A new one needs a folder here, a line in Rules
-// and a few in New.
+// Package stores lists the stores. A new one needs a folder here, a place in All
+// and in Rules, and a few lines in New.
 package stores
 
 import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/google"
@@ -13,11 +14,21 @@ import (
 	"google.golang.org/api/option"
 
 	"github.com/coinledger/coinledger/shared/ledger/boot"
+	"github.com/coinledger/coinledger/shared/ledger/config"
 	"github.com/coinledger/coinledger/shared/platform/redact"
 	"github.com/coinledger/coinledger/shared/purchases/purchase"
 	"github.com/coinledger/coinledger/shared/purchases/stores/apple"
 	"github.com/coinledger/coinledger/shared/purchases/stores/play"
+	"github.com/coinledger/coinledger/shared/purchases/stores/store"
 )
+
+// All has every store, whether or not it is configured.
+var All = []store.Store{play.Store, apple.Store}
+
+// Selling returns the stores that a configuration sells in.
+func Selling(cfg *config.Config) []store.Store {
+	return slices.DeleteFunc(slices.Clone(All), func(s store.Store) bool { return !s.Sells(cfg) })
+}
 
 // Rules has every store, whether or not it is configured: its purchases stay on record.
 var Rules = map[purchase.Store]purchase.Rules{purchase.GooglePlay: play.Rules, purchase.AppStore: apple.Rules}
@@ -50,7 +61,7 @@ func New(env *boot.Env, playOptions []option.ClientOption, appleOptions apple.Op
 func Must(env *boot.Env) Clients {
 	clients, err := New(env,
 		[]option.ClientOption{option.WithTokenSource(oauth2.ReuseTokenSource(nil, defaultCredentials{}))},
-		apple.Options{Key: redact.Secret(os.Getenv("COINLEDGER_APPLE_KEY"))})
+		apple.Options{Key: redact.Secret(os.Getenv(apple.KeySecret.Variable))})
 	if err != nil {
 		boot.Fatal(env.Log, fmt.Errorf("the stores' clients (Apple's key is COINLEDGER_APPLE_KEY): %w", err))
 	}
