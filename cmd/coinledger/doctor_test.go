@@ -99,6 +99,7 @@ func TestDoctorCommand(t *testing.T) {
 	}{
 		"healthy":           {func(*deployment) {}, "oo oooo ooo o", "coinledger-log-key, version 10"},
 		"misspelt key":      {func(d *deployment) { edit(d, "region:", "regoin:") }, "fs ssss sss s", "line 5"},
+		"before a cut-over": {func(d *deployment) { edit(d, "region:", "creditFrom: 2126-01-01T00:00:00Z\nregion:") }, "oo oooo ooo o", "no coins until 2126"},
 		"example namespace": {func(d *deployment) { edit(d, "11111111", "6f1c2a0e") }, "fo oooo ooo o", "random UUID"},
 
 		"not deployed":    {func(d *deployment) { d.hosts[officeFunctions] = answering(404) }, "of oooo fff f", "is not there: check the project and the region, and run deploy.sh"},

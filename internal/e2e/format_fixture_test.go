@@ -1,7 +1,9 @@
 package e2e
 
 import (
+	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"io"
 	"maps"
 	"net/http"
@@ -13,13 +15,15 @@ import (
 
 	. "github.com/coinledger/coinledger/internal/e2e/backendtest"
 	"github.com/coinledger/coinledger/internal/fake/dbtest"
+	"github.com/coinledger/coinledger/shared/ledger/catalog"
 	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
-// fixture is a World that starts from testdata/format1. A test says what it
-// expects to change, and verify holds everything else to what was loaded.
+// fixture is a World that starts from a database in testdata. A test says what
+// it expects to change, and verify holds everything else to what was loaded.
 type fixture struct {
 	*World
+	format   int
 	loaded   map[doc.Path]map[string]any
 	stores   Fields
 	expected map[string]holding // by uid
@@ -31,18 +35,31 @@ type fixture struct {
 // holding is what a player has.
 type holding struct {
 	Coins  int64
+	Others catalog.Amounts
 	Access access
 }
 
-// withFormat1 runs test on both databases, and then verifies. Like every
+func withFormat1(t *testing.T, test func(t *testing.T, f *fixture)) { withFormat(t, 1, test) }
+
+func withFormat2(t *testing.T, test func(t *testing.T, f *fixture)) { withFormat(t, 2, test) }
+
+// eachFormat is for the part of the story that all formats share.
+func eachFormat(t *testing.T, test func(t *testing.T, f *fixture)) {
+	t.Parallel()
+	t.Run("format1", func(t *testing.T) { withFormat1(t, test) })
+	t.Run("format2", func(t *testing.T) { withFormat2(t, test) })
+}
+
+// withFormat runs test on both databases, and then verifies. Like every
 // World, it audits the books at the end.
-func withFormat1(t *testing.T, test func(t *testing.T, f *fixture)) {
+func withFormat(t *testing.T, format int, test func(t *testing.T, f *fixture)) {
 	each(t, func(t *testing.T, w *World) {
-		f := &fixture{World: w, loaded: map[doc.Path]map[string]any{}}
-		for path, fields := range readJSON(w, "documents.json") {
+		f := &fixture{World: w, format: format, loaded: map[doc.Path]map[string]any{}}
+		for path, fields := range f.readJSON("documents.json") {
 			f.loaded[doc.Path(path)] = asStored(fields).(map[string]any)
 		}
-		f.stores, f.expected = readJSON(w, "stores.json"), holdings(f.loaded)
+		f.stores = f.readJSON("stores.json")
+		f.expected = holdings(f.loaded, f.stores.Time("at"))
 		dbtest.Put(t, w.Raw, f.loaded)
 		w.Configure(f.stores.Text("config"))
 		liftLimits(w)
@@ -53,10 +70,14 @@ func withFormat1(t *testing.T, test func(t *testing.T, f *fixture)) {
 	})
 }
 
-func readJSON(w *World, file string) (fields Fields) {
-	text, err := os.ReadFile("testdata/format1/" + file)
-	w.Must(err)
-	w.Must(json.Unmarshal(text, &fields))
+func (f *fixture) read(file string) []byte {
+	text, err := os.ReadFile(fmt.Sprintf("testdata/format%d/%s", f.format, file))
+	f.Must(err)
+	return text
+}
+
+func (f *fixture) readJSON(file string) (fields Fields) {
+	f.Must(json.Unmarshal(f.read(file), &fields))
 	return fields
 }
 
@@ -79,7 +100,7 @@ func rebuilt(value any, convert func(any) any) any {
 	return convert(value)
 }
 
-// asStored turns JSON's numbers and times into a database's.
+// asStored turns JSON's numbers, times and bytes into a database's.
 func asStored(value any) any {
 	return rebuilt(value, func(value any) any {
 		switch v := value.(type) {
@@ -88,6 +109,10 @@ func asStored(value any) any {
 		case string:
 			if t, err := time.Parse(time.RFC3339, v); err == nil {
 				return t
+			}
+		case map[string]any:
+			if bytes, err := base64.StdEncoding.DecodeString(Fields(v).Text("bytes")); err == nil && len(bytes) > 0 {
+				return bytes
 			}
 		}
 		return value
@@ -181,19 +206,28 @@ func (f *fixture) hear(name string) {
 
 // expect adds to a player's expected coins, and sets some of their entitlements.
 func (f *fixture) expect(uid string, coins int64, changed access) {
-	h := holding{f.expected[uid].Coins + coins, access{}}
+	h := holding{f.expected[uid].Coins + coins, f.expected[uid].Others, access{}}
 	maps.Copy(h.Access, f.expected[uid].Access)
 	maps.Copy(h.Access, changed)
+	f.expected[uid] = h
+}
+
+// expectOthers adds to a player's expected amounts of the other currencies.
+func (f *fixture) expectOthers(uid string, amounts catalog.Amounts) {
+	h := f.expected[uid]
+	h.Others = h.Others.Plus(amounts, 1)
 	f.expected[uid] = h
 }
 
 // expectMove expects all that one wallet has left to be in another.
 func (f *fixture) expectMove(from, to string) {
 	f.expect(to, f.expected[from].Coins, f.expected[from].Access)
+	f.expectOthers(to, f.expected[from].Others)
 	delete(f.expected, from)
 }
 
-func holdings(documents map[doc.Path]map[string]any) map[string]holding {
+// holdings leaves out the coins that have expired by now, even before they have an entry.
+func holdings(documents map[doc.Path]map[string]any, now time.Time) map[string]holding {
 	all := map[string]holding{}
 	for path, fields := range documents {
 		ids := strings.Split(string(path), "/")
@@ -205,7 +239,17 @@ func holdings(documents map[doc.Path]map[string]any) map[string]holding {
 			h.Access = access{}
 		}
 		if d := Fields(fields); len(ids) == 2 {
-			h.Coins = d.Int("balances.coins.paid") + d.Int("balances.coins.free")
+			h.Others = catalog.Amounts{}
+			for currency := range d.Map("balances") {
+				h.Others[currency] = d.Int("balances."+currency+".paid") + d.Int("balances."+currency+".free")
+			}
+			for _, e := range d.List("expiring") {
+				if !e.Time("expiresAt").After(now) {
+					h.Others[e.Text("currency")] -= e.Int("amount")
+				}
+			}
+			h.Coins = h.Others["coins"]
+			delete(h.Others, "coins")
 		} else if ids[2] == "entitlements" {
 			h.Access[ids[3]] = d.Time("expiresAt")
 		}
@@ -220,7 +264,9 @@ func (f *fixture) live(all map[string]holding) map[string]holding {
 	for uid, h := range all {
 		h.Access = maps.Clone(h.Access)
 		maps.DeleteFunc(h.Access, func(_ string, until time.Time) bool { return until != forGood && !until.After(f.Now()) })
-		if h.Coins != 0 || len(h.Access) > 0 {
+		h.Others = maps.Collect(maps.All(h.Others))
+		maps.DeleteFunc(h.Others, func(_ string, amount int64) bool { return amount == 0 })
+		if h.Coins != 0 || len(h.Others) > 0 || len(h.Access) > 0 {
 			live[uid] = h
 		}
 	}
@@ -232,7 +278,7 @@ func (f *fixture) live(all map[string]holding) map[string]holding {
 func (f *fixture) verify() {
 	f.T.Helper()
 	now := f.Dump()
-	same(f.T, "the wallets", f.live(holdings(now)), f.live(f.expected))
+	same(f.T, "the wallets", f.live(holdings(now, f.Now())), f.live(f.expected))
 	for path, before := range f.loaded {
 		switch ids := strings.Split(string(path), "/"); {
 		case len(ids) == 4 && ids[2] == "ledger":
@@ -243,7 +289,8 @@ func (f *fixture) verify() {
 			same(f.T, string(path), after, before)
 		case ids[0] == "coinReceipts" && before["credit"] != nil:
 			same(f.T, string(path)+"'s worth", Fields(now[path]).Map("credit.worth"), Fields(before).Map("credit.worth"))
-		case ids[0] == "coinReceipts" && before["status"] != "pending", ids[0] == "coinLicenses", ids[0] == "coinOrders", ids[0] == "coinAudit":
+		case ids[0] == "coinReceipts" && before["status"] != "pending", ids[0] == "coinLicenses", ids[0] == "coinOrders", ids[0] == "coinAudit",
+			ids[0] == "coinImports", strings.HasPrefix(ids[0], "coinCatalog"):
 			if now[path] == nil {
 				f.T.Errorf("%s is gone", path)
 			}
