@@ -37,6 +37,8 @@ type Entry struct {
 	Currency string `firestore:"currency"`
 	Balance
 	At time.Time `firestore:"at"`
+	// Due is when the coins of an expiry entry expired. Older entries lack it.
+	Due time.Time `firestore:"dueAt,omitempty"`
 
 	// Operation is the id of the first entry, if there are entries in several currencies.
 	Operation string   `firestore:"operation,omitempty"`
