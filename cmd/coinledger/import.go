@@ -25,12 +25,14 @@ func init() { root.AddCommand(importCommand()) }
 func importCommand() *cobra.Command {
 	var configFile string
 	var dryRun bool
+	var writesPerSecond int
 	out := &console.Console{}
 	cmd := &cobra.Command{
 		Use:   "import PLAYERS",
 		Short: "Move players' balances and entitlements in from another backend",
 		Long: `Move players in from a CSV or JSON Lines file, with the columns uid, paid, free
-(or gold.paid, gold.free), entitlements, accountToken, paidValue and valueCurrency.
+(or gold.paid, gold.free), entitlements, accountToken, paidValue, valueCurrency
+and country.
 
 It checks the whole file, shows its totals, and asks. It can be stopped and run
 again, and players may be playing. A later import posts only the difference from
@@ -40,19 +42,23 @@ the one before. docs/moving-in.md is the guide.
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			out.In, out.Out, out.Err = cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()
+			if writesPerSecond < 1 {
+				return fmt.Errorf("--writes-per-second must be at least 1, not %d", writesPerSecond)
+			}
 			return withDatabase(cmd, configFile, func(cfg *config.Config, database db.DB) error {
-				return runImport(cmd.Context(), out, boot.New(cfg, slog.New(slog.DiscardHandler), nil, database, nil, time.Now), args[0], dryRun)
+				return runImport(cmd.Context(), out, boot.New(cfg, slog.New(slog.DiscardHandler), nil, database, nil, time.Now), args[0], dryRun, writesPerSecond)
 			})
 		},
 	}
 	cmd.Flags().StringVar(&configFile, "config", "coinledger.yaml", "the configuration `file`, for its project and database")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show what would be posted, and write nothing")
+	cmd.Flags().IntVar(&writesPerSecond, "writes-per-second", importer.FirstWritesPerSecond, "the `rate` to start at, which grows by half every five minutes")
 	cmd.Flags().BoolVar(&out.Yes, "yes", false, "don't ask")
 	cmd.Flags().BoolVar(&out.JSON, "json", false, "print the result as JSON")
 	return cmd
 }
 
-func runImport(ctx context.Context, out *console.Console, env *boot.Env, path string, dryRun bool) error {
+func runImport(ctx context.Context, out *console.Console, env *boot.Env, path string, dryRun bool, writesPerSecond int) error {
 	source, err := os.Open(path)
 	if err != nil {
 		return err
@@ -74,6 +80,7 @@ func runImport(ctx context.Context, out *console.Console, env *boot.Env, path st
 			return err
 		}
 	}
+	file.WritesPerSecond = writesPerSecond
 	progress := rate.Sometimes{Interval: 2 * time.Second}
 	result, err := file.Run(ctx, env, dryRun, func(done int) { progress.Do(func() { out.Say("%d of %d players", done, file.Players) }) })
 	if err != nil {

@@ -17,6 +17,7 @@ import (
 func tryImport(w *World, d db.DB, text string, dryRun bool) (importer.Result, error) {
 	file, err := importer.Check(strings.NewReader(text), w.Config.Catalog)
 	w.Must(err)
+	file.WritesPerSecond = 1_000_000
 	return file.Run(w.T.Context(), boot.New(w.Config, slog.New(slog.DiscardHandler), nil, d, nil, w.Now), dryRun, func(int) {})
 }
 
@@ -38,7 +39,7 @@ func TestASecondImportPostsTheDifferenceAndLeavesPlayAlone(t *testing.T) {
 		})
 		importPlayers(w, first)
 		w.Player("debtor").WantBalance(-20, 0)
-		w.WantCount("coinWallets", 2)
+		w.WantCount("coinWallets", 3)
 		a.Spend("k", "theme_noir").Want("already_owned")
 		spendHints(a, "k", 100)
 		wantNoWrites(w, func() { same(t, "unchanged", importPlayers(w, first).Unchanged, 3) })
@@ -76,6 +77,62 @@ func TestASecondImportFollowsTransfersAndRespectsErasure(t *testing.T) {
 		a.WantBalance(0, 0)
 		c.WantBalance(130, 0)
 		same(t, "documents that name the erased player", len(mentions(w, "gone")), 0)
+	})
+}
+
+func TestARowOfZerosIsRememberedThroughAnErasureOrATransfer(t *testing.T) {
+	each(t, func(t *testing.T, w *World) {
+		importPlayers(w, "uid,paid\ngone,0\nmoved,0\nidle,0\n")
+		erase(w, w.Player("gone")).OK()
+		transfer(w, w.Player("moved"), w.Player("heir"), "1").OK()
+		transfer(w, w.Player("late"), w.Player("heir"), "2").OK() // before its first row
+		same(t, "erased", importPlayers(w, "uid,paid\ngone,500\nmoved,500\nidle,500\nlate,7\n").Erased, 1)
+		same(t, "documents that name the erased player", len(mentions(w, "gone")), 0)
+		for uid, paid := range map[string]int64{"moved": 0, "late": 0, "heir": 507, "idle": 500} {
+			w.Player(uid).WantBalance(paid, 0)
+		}
+	})
+}
+
+func TestAnImportFindsAWalletWhoseEarlierAccountsWereErased(t *testing.T) {
+	each(t, func(t *testing.T, w *World) {
+		a, b, c := w.Player("a"), w.Player("b"), w.Player("c")
+		importPlayers(w, "uid,paid\na,100\nb,10\n")
+		transfer(w, a, b, "1").OK()
+		transfer(w, b, c, "2").OK()
+		erase(w, b).OK()
+		importPlayers(w, "uid,paid\na,130\nb,11\n")
+		a.WantBalance(0, 0)
+		c.WantBalance(141, 0)
+		erase(w, c).OK()
+		same(t, "erased", importPlayers(w, "uid,paid\na,200\nb,20\n").Erased, 2)
+		a.WantBalance(0, 0)
+	})
+}
+
+func TestExportsOfRevenueCatAndBigQueryAreStoredAsMeant(t *testing.T) {
+	each(t, func(_ *testing.T, w *World) {
+		importPlayers(w, "uid,paid,entitlements,paid_value,value_currency\na,33,['no_ads'],0.32670000000000005,USD\nb,0,pass=2027-02-01 00:00:00 UTC,,\n")
+		importPlayers(w, `{"uid":"c","paid":"100","entitlements":[{"id":"pass","expiresAt":"2027-02-01 00:00:00 UTC"}],"paidValue":0.99,"valueCurrency":"USD"}`)
+		february := time.Date(2027, 2, 1, 0, 0, 0, 0, time.UTC)
+		wantAccess(w, w.Player("a"), access{"no_ads": forGood})
+		wantAccess(w, w.Player("b"), access{"pass": february})
+		wantAccess(w, w.Player("c"), access{"pass": february})
+		same(w.T, "the value", w.Player("a").Entries()[0].Int("imported.value.micros"), 326_700)
+		w.Player("c").WantBalance(100, 0)
+	})
+}
+
+func TestImportedCoinsKeepTheirPriceAndCountry(t *testing.T) {
+	each(t, func(_ *testing.T, w *World) {
+		importPlayers(w, "uid,paid,paidValue,valueCurrency,country\na,1000,1200,JPY,jp\nb,100,150,JPY,JPN\nc,10,20,JPY,\n")
+		importPlayers(w, "uid,paid\na,500\n")
+		importPlayers(w, "uid,paid,paidValue,valueCurrency\nb,200,,\n")
+		importPlayers(w, "uid,country\nc,UK\n")
+		wantFigures(w, report(w, monthOf(w, 0)), map[string]any{
+			"unspentValue.JPY": "920", "deferredRevenue.imported.JPY": "920", "currencies.coins.unspent.withoutPrice": 0,
+			"currencies.coins.unspentBy.country.JP.value.JPY": "900", "currencies.coins.unspentBy.country.GB.coins": 10,
+		})
 	})
 }
 

@@ -1,8 +1,9 @@
 package importer
 
 import (
-	"cmp"
+	"fmt"
 	"maps"
+	"math/big"
 	"slices"
 	"strconv"
 	"time"
@@ -20,7 +21,9 @@ type imported struct {
 	Values       map[string]wallet.Money `firestore:"values,omitempty"`
 	Entitlements map[string]wallet.Cause `firestore:"entitlements,omitempty"`
 	Tokens       []string                `firestore:"tokens,omitempty"` // hashes, since one may be a uid
-	At           time.Time               `firestore:"at"`               // of the first import
+	Country      string                  `firestore:"country,omitempty"`
+	// At is when format 2 first imported the player. It ignored the transfers before that, so later imports do too.
+	At time.Time `firestore:"at,omitempty"`
 }
 
 func openImported(t wallet.Tx, uid string) *imported {
@@ -31,7 +34,11 @@ func openImported(t wallet.Tx, uid string) *imported {
 type outcome struct {
 	status  status
 	changes wallet.Balances
-	since   time.Time // for transferred: when the player was first imported
+	writes  int // about how many documents it changed
+
+	// For elsewhere.
+	since time.Time // the transfers before this don't count
+	gone  bool      // the wallet was erased
 }
 
 type status int
@@ -40,7 +47,7 @@ const (
 	unchanged status = iota
 	changed
 	erased
-	transferred // the row needs the wallet that received this one
+	elsewhere // a transfer may have taken the wallet to another, which then needs the row
 	moving
 )
 
@@ -55,28 +62,34 @@ type task struct {
 // columns the file has. It is pure.
 func decide(t wallet.Tx, p task, has func(currency, field string) bool, attempt string) (outcome, error) {
 	w, before := t.Wallet(p.wallet), openImported(t, p.uid)
-	after := before.updated(p.player, has)
+	after, err := before.updated(p.player, has)
+	if err != nil {
+		return outcome{}, err
+	}
 	changes := after.Balances.Plus(before.Balances.Negated())
 	for currency := range changes {
-		if changes[currency] == (wallet.Balance{}) && after.Values[currency] == before.Values[currency] {
+		sameCountry := after.Country == before.Country || after.Balances[currency].Paid <= 0
+		if changes[currency] == (wallet.Balance{}) && after.Values[currency] == before.Values[currency] && sameCountry {
 			delete(changes, currency)
 		}
 	}
 	gained, lost := changedIDs(after.Entitlements, before.Entitlements), changedIDs(before.Entitlements, after.Entitlements)
 	needsEntry := len(changes)+len(gained)+len(lost) > 0
 
+	gone := wallet.IsErased(p.wallet) || wallet.IsErased(w.MovingTo) || before.Revision > 0 && !w.Exists()
 	switch {
-	case !needsEntry && slices.Equal(after.Tokens, before.Tokens):
+	// Even a row of zeros creates a wallet. Only that lets a later import see that it was erased.
+	case before.Revision > 0 && !needsEntry && slices.Equal(after.Tokens, before.Tokens) && after.Country == before.Country:
 		return outcome{status: unchanged}, nil
-	case wallet.IsErased(p.wallet) || wallet.IsErased(w.MovingTo) || before.Revision > 0 && !w.Exists():
-		return outcome{status: erased}, nil
-	case w.MovingTo != "":
+	case w.MovingTo != "" && !gone:
 		return outcome{status: moving}, nil
-	case w.Transfers > 0 && before.Revision > 0 && !p.followed:
-		return outcome{status: transferred, since: before.At}, nil
+	case (gone || w.Transfers > 0) && !p.followed:
+		return outcome{status: elsewhere, since: before.At, gone: gone}, nil
+	case gone:
+		return outcome{status: erased}, nil
 	}
 
-	after.Revision, after.At = before.Revision+1, cmp.Or(before.At, t.Now)
+	after.Revision = before.Revision + 1
 	if needsEntry {
 		key := doc.Key(p.uid, strconv.FormatInt(after.Revision, 10))
 		request := wallet.Request{UID: p.wallet, Kind: wallet.Import, Key: key, Attempt: attempt, MayCreate: true}
@@ -86,6 +99,7 @@ func decide(t wallet.Tx, p task, has func(currency, field string) bool, attempt 
 					if paid := after.Balances[e.Currency].Paid; paid != 0 || e.Paid != 0 {
 						entries[i].Imported = &wallet.Imported{
 							ID: doc.Key("import", p.uid)[:16], Paid: paid, Value: after.Values[e.Currency], ValueBefore: before.Values[e.Currency],
+							Country: after.Country,
 						}
 					}
 				}
@@ -114,30 +128,36 @@ func decide(t wallet.Tx, p task, has func(currency, field string) bool, attempt 
 	}
 	t.Touch(wallet.Path(p.wallet)) // so that an erasure can't slip in between
 	*before = after
-	return outcome{status: changed, changes: changes}, nil
+	return outcome{status: changed, changes: changes, writes: 2 + len(changes) + len(gained) + len(lost)}, nil
 }
 
 // updated returns a copy with what the row says. A column that the file lacks
-// changes nothing, and an empty cell is zero.
-func (i imported) updated(p player, has func(currency, field string) bool) imported {
-	i.Balances, i.Values = i.Balances.Plus(nil), maps.Collect(maps.All(i.Values))
-	for currency := range i.Balances.Plus(p.balances) {
-		b := i.Balances[currency]
+// changes nothing, and an empty cell is zero. Paid coins that the row gives no
+// value keep the price per coin that they had.
+func (i imported) updated(p player, has func(currency, field string) bool) (imported, error) {
+	before := i
+	i.Balances, i.Values = wallet.Balances{}, map[string]wallet.Money{}
+	for currency := range before.Balances.Plus(p.balances) {
+		b := before.Balances[currency]
 		if has(currency, paidField) {
-			if b.Paid != p.balances[currency].Paid {
-				delete(i.Values, currency) // it was the value of another amount
-			}
 			b.Paid = p.balances[currency].Paid
 		}
 		if has(currency, freeField) {
 			b.Free = p.balances[currency].Free
 		}
-		if micros, valued := p.values[currency]; valued && b.Paid > 0 {
-			i.Values[currency] = wallet.Money{Micros: micros, Currency: p.valueCurrency}
-		} else if has(currency, paidValueField) {
-			delete(i.Values, currency)
-		}
 		i.Balances[currency] = b
+		if micros, valued := p.values[currency]; valued {
+			i.Values[currency] = wallet.Money{Micros: micros, Currency: p.valueCurrency}
+		} else if old, valued := before.Values[currency]; valued && b.Paid > 0 {
+			micros := new(big.Int).Mul(big.NewInt(old.Micros), big.NewInt(b.Paid))
+			if !micros.Quo(micros, big.NewInt(before.Balances[currency].Paid)).IsInt64() {
+				return i, fmt.Errorf("its paid %s would be worth too much at their earlier price; give the row a paidValue", currency)
+			}
+			i.Values[currency] = wallet.Money{Micros: micros.Int64(), Currency: old.Currency}
+		}
+	}
+	if has("", countryField) {
+		i.Country = p.country
 	}
 	i.Balances = i.Balances.NonZero()
 	if has("", entitlementsField) {
@@ -153,7 +173,7 @@ func (i imported) updated(p player, has func(currency, field string) bool) impor
 			i.Tokens = append(i.Tokens, doc.Key(token))
 		}
 	}
-	return i
+	return i, nil
 }
 
 // changedIDs lists the entitlements of a that b lacks, or has with another end.

@@ -1,86 +1,52 @@
 package importer
 
 import (
+	"cmp"
 	"errors"
-	"math/big"
+	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
-	"unicode"
+
+	"golang.org/x/text/language"
 
 	"github.com/coinledger/coinledger/shared/ledger/catalog"
-	"github.com/coinledger/coinledger/shared/ledger/wallet"
+	"github.com/coinledger/coinledger/shared/platform/callable"
+	"github.com/coinledger/coinledger/shared/platform/sheet"
+	"github.com/coinledger/coinledger/shared/purchases/purchase"
 )
 
 var (
-	// What a spreadsheet makes of a long number, such as 1.2E+15.
-	scientific = regexp.MustCompile(`^-?\d([.,]\d+[eE][+-]?|[eE][+-])\d+$`)
-	footer     = regexp.MustCompile(`(?i)^((grand |sub)?totals?|sum|summe|合計|합계):?$|^\(\d+ rows?\)$|^\x60{3}|^#\s`)
-
-	withPoint = regexp.MustCompile(`^[+-]?(\d+|[1-9]\d{0,2}(,\d{3})+)(\.\d+)?$`)
-	withComma = regexp.MustCompile(`^[+-]?(\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?$`)
-	// Marks that only ever group digits.
-	groupMark = regexp.MustCompile(`[ \x{a0}\x{202f}'’](\d{3})\b`)
-
 	entitlementWithEnd = regexp.MustCompile(`^(.+?)[=@:](\d{1,4}[-/.]\d.*)$`)
+	// An end that has come apart from its entitlement, which would then never end.
+	strayEnd = regexp.MustCompile(`^\d{4}-\d\d-\d\dT\d\d:|^\d\d?:\d\d`)
 )
 
-// parseNumber reads a number as a spreadsheet may have saved it, times scale. It
-// is an error if the result isn't whole, or depends on which mark is the decimal one.
-func parseNumber(text string, scale int64, pointIsDecimal bool) (int64, error) {
-	if text == "" {
-		return 0, nil
+func checkUID(uid string) error {
+	switch err := sheet.CheckKey(uid); {
+	case uid == "":
+		return errNoUID
+	case err != nil:
+		return err
+	case strings.HasPrefix(uid, "$RCAnonymousID:"):
+		return errors.New("this is RevenueCat's anonymous id, and not a Firebase uid; use the customer's other id, or leave the row out")
+	case callable.CheckUID(uidField, uid) != nil:
+		return errors.New(`a uid has up to 128 characters, and no "/"`)
 	}
-	if scientific.MatchString(text) {
-		return 0, errors.New("a spreadsheet has shortened this number; format the column as plain digits, and export it again")
-	}
-	text = groupMark.ReplaceAllString(strings.ReplaceAll(text, "−", "-"), "$1")
-	var readings []*big.Rat
-	read := func(pattern *regexp.Regexp, marks *strings.Replacer) {
-		if len(text) > 40 || !pattern.MatchString(text) {
-			return
-		}
-		n, _ := new(big.Rat).SetString(marks.Replace(text)) // the pattern has checked it
-		if n.Mul(n, big.NewRat(scale, 1)); n.IsInt() {
-			readings = append(readings, n)
-		}
-	}
-	read(withPoint, strings.NewReplacer(",", ""))
-	// Where the point is the decimal mark, "1.000" coins is still too likely to mean a thousand.
-	if !pointIsDecimal || scale == 1 && !strings.Contains(text, ",") && len(readings) > 0 || len(readings) == 0 && scale > 1 {
-		read(withComma, strings.NewReplacer(".", "", ",", "."))
-	}
-	switch {
-	case len(readings) == 0 && scale == 1:
-		return 0, errors.New("write a whole number in plain digits")
-	case len(readings) == 0:
-		return 0, errors.New("write a number such as 12.99, with no currency sign and at most six decimals")
-	case readings[0].Cmp(readings[len(readings)-1]) != 0:
-		return 0, errors.New("its mark could group thousands or start decimals; write it without a thousands mark, and with other than three decimals")
-	case readings[0].Num().CmpAbs(big.NewInt(wallet.MaxAmount/2)) > 0:
-		return 0, errors.New("it is too large")
-	}
-	return readings[0].Num().Int64(), nil
+	return nil
 }
 
-func splitList(text string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == ',' || r == ';' })
-}
+var errNoUID = errors.New("every row needs a uid; remove any row of totals")
 
-// parseEntitlements reads "episode_1 pass=2027-02-01T00:00:00Z". The zero time is forever.
+// parseEntitlements reads a list such as "episode_1 pass=2027-02-01T00:00:00Z". The zero time is forever.
 func parseEntitlements(text string) (map[string]time.Time, error) {
 	const most = 5000 // in one commit and one document
 	ends := map[string]time.Time{}
-	for _, id := range splitList(strings.ReplaceAll(text, "|", " ")) { // only here, since account ids such as auth0|17 have bars
-		var end time.Time
-		if match := entitlementWithEnd.FindStringSubmatch(id); match != nil || strings.Contains(id, "=") {
-			if match == nil || strings.Contains(match[1], "=") || end.UnmarshalText([]byte(match[2])) != nil || end.UTC().Year() < 1970 || end.UTC().Year() > 9999 {
-				return nil, errors.New("write an end with its time and zone, as in pass=2027-02-01T00:00:00Z")
-			}
-			id, end = match[1], end.UTC().Truncate(time.Millisecond)
-		}
-		if mistake := catalog.CheckID(id); mistake != nil {
-			return nil, mistake.In("an entitlement")
+	for _, value := range sheet.List(text, ",;|") {
+		id, end, err := parseEntitlement(value)
+		if err != nil {
+			return nil, err
 		}
 		if earlier, twice := ends[id]; !twice || end.IsZero() || !earlier.IsZero() && end.After(earlier) {
 			ends[id] = end
@@ -92,20 +58,51 @@ func parseEntitlements(text string) (map[string]time.Time, error) {
 	return ends, nil
 }
 
-// checkText refuses an id that was damaged on its way through a spreadsheet or an editor.
-func checkText(id string) error {
-	switch {
-	case scientific.MatchString(id):
-		return errors.New("a spreadsheet has turned it into a number and lost digits; format the column as text, and export it again from the source")
-	case strings.ContainsRune(id, unicode.ReplacementChar):
-		return errors.New("it is not UTF-8; save the file as CSV UTF-8")
-	case strings.ContainsFunc(id, func(r rune) bool { return !unicode.IsGraphic(r) }):
-		return errors.New("it holds an invisible character; remove that")
+func parseEntitlement(value string) (id string, end time.Time, err error) {
+	id, endText := value, ""
+	if object, ok := sheet.Object(value); ok {
+		id, endText = object["id"], object["expiresAt"]
+		delete(object, "expiresAt")
+		if id == "" || len(object) > 1 { // any other key could be the end under another name
+			return "", end, errors.New(`an entitlement needs an "id", and may have an end as "expiresAt", but no other key`)
+		}
+	} else if match := entitlementWithEnd.FindStringSubmatch(value); match != nil {
+		id, endText = match[1], match[2]
 	}
-	return nil
+	if endText != "" {
+		end, err = sheet.Time(endText)
+	}
+	if err != nil || strings.Contains(id, "=") || strayEnd.MatchString(id) {
+		return "", end, errors.New("write an end with its time and zone, as in pass=2027-02-01T00:00:00Z")
+	}
+	if err := sheet.CheckID(id); err != nil {
+		return "", end, err
+	}
+	if mistake := catalog.CheckID(id); mistake != nil {
+		return "", end, mistake.In("an entitlement")
+	}
+	return id, end, nil
 }
 
-// simplify makes "Account Token", "account_token" and "accountToken" the same.
-func simplify(name string) string {
-	return strings.NewReplacer(" ", "", "_", "", "-", "").Replace(strings.ToLower(strings.TrimSpace(name)))
+func parseTokens(text string) (tokens []string, err error) {
+	const most = 10
+	for _, id := range sheet.List(text, ",;") { // not at bars, since account ids such as auth0|17 have them
+		tokens, err = append(tokens, purchase.ParseAccountToken(id)), cmp.Or(err, sheet.CheckID(id))
+	}
+	if tokens = slices.Compact(slices.Sorted(slices.Values(tokens))); len(tokens) > most {
+		return nil, fmt.Errorf("a player can have at most %d", most)
+	}
+	return tokens, err
+}
+
+// parseCountry returns the two letters that purchases use too.
+func parseCountry(text string) (string, error) {
+	if text == "" {
+		return "", nil
+	}
+	region, err := language.ParseRegion(purchase.CountryCode(text))
+	if region = region.Canonicalize(); err != nil || !region.IsCountry() {
+		return "", errors.New("write an ISO 3166 code, such as JP, or leave it empty")
+	}
+	return region.String(), nil
 }
