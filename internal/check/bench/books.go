@@ -50,7 +50,7 @@ func importAndReport(ctx context.Context, l *lab) error {
 		if err := os.WriteFile(file, rows, 0o600); err != nil {
 			return err
 		}
-		_, imported, err := l.command(ctx, "import", "--yes", file)
+		_, imported, err := l.command(ctx, "import", "--yes", "--writes-per-second", "1000000", file)
 		if err != nil {
 			return err
 		}
