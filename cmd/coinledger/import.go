@@ -97,6 +97,9 @@ func runImport(ctx context.Context, out *console.Console, env *boot.Env, path st
 		t.Add("players left out, as they were erased", result.Erased)
 	}
 	addSums(&t, result.Posted)
+	if result.Revoked > 0 {
+		t.Add("entitlements taken away", result.Revoked)
+	}
 	err = out.Result(struct {
 		File importer.Totals `json:"file"`
 		importer.Result

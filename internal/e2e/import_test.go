@@ -44,7 +44,8 @@ func TestASecondImportPostsTheDifferenceAndLeavesPlayAlone(t *testing.T) {
 		spendHints(a, "k", 100)
 		wantNoWrites(w, func() { same(t, "unchanged", importPlayers(w, first).Unchanged, 3) })
 
-		importPlayers(w, header+"a,1000,50,,theme_noir story_manor pass=2026-07-10T00:00:00Z,1000,JPY\n")
+		second := importPlayers(w, header+"a,1000,50,,theme_noir story_manor pass=2026-07-10T00:00:00Z,1000,JPY\n")
+		same(t, "entitlements taken away", second.Revoked, 1)
 		importPlayers(w, "uid,accountToken\na,old-id\n") // a column that is left out changes nothing
 		wantBalances(w, a, parts{"coins": {950, 0}})
 		wantAccess(w, a, access{"theme_noir": forGood, "story_manor": forGood, "pass": time.Date(2026, 7, 10, 0, 0, 0, 0, time.UTC)})

@@ -34,6 +34,7 @@ func openImported(t wallet.Tx, uid string) *imported {
 type outcome struct {
 	status  status
 	changes wallet.Balances
+	revoked int // entitlements that are gone from the row
 	writes  int // about how many documents it changed
 
 	// For elsewhere.
@@ -128,7 +129,9 @@ func decide(t wallet.Tx, p task, has func(currency, field string) bool, attempt 
 	}
 	t.Touch(wallet.Path(p.wallet)) // so that an erasure can't slip in between
 	*before = after
-	return outcome{status: changed, changes: changes, writes: 2 + len(changes) + len(gained) + len(lost)}, nil
+	writes := 2 + len(changes) + len(gained) + len(lost)
+	revoked := slices.DeleteFunc(lost, func(id string) bool { _, kept := after.Entitlements[id]; return kept })
+	return outcome{status: changed, changes: changes, revoked: len(revoked), writes: writes}, nil
 }
 
 // updated returns a copy with what the row says. A column that the file lacks

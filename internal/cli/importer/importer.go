@@ -32,6 +32,7 @@ type Result struct {
 	Unchanged int      `json:"unchanged"`
 	Erased    int      `json:"erased"` // since an earlier import, and so left out
 	Posted    Sums     `json:"posted"`
+	Revoked   int      `json:"entitlementsTakenAway"`
 	Moving    []string `json:"moving,omitempty"` // uids to try again, since their wallets are being transferred
 }
 
@@ -153,6 +154,7 @@ func (r *run) count(uid string, o outcome) {
 	switch o.status {
 	case changed:
 		r.result.Changed++
+		r.result.Revoked += o.revoked
 		r.result.Posted.add(o.changes)
 	case erased:
 		r.result.Erased++
