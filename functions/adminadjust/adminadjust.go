@@ -53,8 +53,8 @@ func New(s *service.Service) http.Handler {
 		if r.Reverse != "" {
 			action.Name = "reverse"
 		}
-		posted, err := service.Act(ctx, s, action, r.Justification, func(a *operator.Action) (wallet.Posted, error) {
-			change := adjustment{action: *a, key: r.IdempotencyKey, amount: catalog.Amounts(r.Amount), allowance: operator.ParseAllowance(caller.Allowance)}
+		posted, effect, err := service.Act(ctx, s, action, r.Justification, func(a *service.Attempt) (wallet.Posted, error) {
+			change := adjustment{action: a.Action, key: r.IdempotencyKey, amount: catalog.Amounts(r.Amount), allowance: operator.ParseAllowance(caller.Allowance)}
 			if r.Reverse != "" {
 				// A transfer by the first release did not set Wallet.EmptiedSeq, so only its audit row tells of it.
 				err := db.Each(ctx, s.DB, operator.TransfersFrom(r.UID), func(id string, row operator.Action) {
@@ -66,13 +66,14 @@ func New(s *service.Service) http.Handler {
 					return wallet.Posted{}, err
 				}
 			}
-			if a.DryRun {
-				return boot.Preview(ctx, s.Env, change.post)
-			}
 			// The operator's lane, since all of their adjustments change one count.
-			return boot.Decide(ctx, s.Env, caller.UID, change.post)
+			return service.Perform(ctx, s, a, caller.UID, func(t wallet.Tx) (wallet.Posted, bool, error) {
+				posted, err := change.post(t)
+				return posted, posted.Replayed, err
+			})
 		})
-		answer := api.Adjusted{Changed: posted.Changes.Totals(), Balances: posted.Balances.Totals(), Replayed: posted.Replayed, EntryID: posted.EntryID, DryRun: r.DryRun}
+		answer := api.Adjusted{Changed: posted.Changes.Totals(), Balances: posted.Balances.Totals(), Replayed: posted.Replayed, EntryID: posted.EntryID}
+		answer.Rehearsal = api.Rehearsal{DryRun: r.DryRun, Effect: effect}
 		if err == nil {
 			logs.Add(ctx, slog.String("entryId", answer.EntryID), slog.Any("changed", answer.Changed), slog.Bool("replayed", answer.Replayed))
 		}

@@ -27,11 +27,11 @@ func New(s *service.Service) http.Handler {
 			return api.Credited{}, err
 		}
 		action := operator.Action{Name: "credit", Operator: caller.UID, UID: r.UID}
-		answer, err := service.Act(ctx, s, action, r.Justification, func(a *operator.Action) (api.Credited, error) {
+		credited, effect, err := service.Act(ctx, s, action, r.Justification, func(a *service.Attempt) (api.Credited, error) {
 			return s.CreditByOperator(ctx, a, r.Subject)
 		})
-		answer.DryRun = r.DryRun
-		return answer, err
+		credited.Rehearsal = api.Rehearsal{DryRun: r.DryRun, Effect: effect}
+		return credited, err
 	})
 }
 

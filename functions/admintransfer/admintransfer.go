@@ -30,10 +30,10 @@ func New(s *service.Service) http.Handler {
 			return api.Moved{}, err
 		}
 		action := operator.Action{Name: "transfer", Operator: caller.UID, UID: r.To, From: r.From}
-		result, err := service.Act(ctx, s, action, r.Justification, func(a *operator.Action) (move.Result, error) {
-			return s.Transfer(ctx, *a, r.IdempotencyKey)
+		result, effect, err := service.Act(ctx, s, action, r.Justification, func(a *service.Attempt) (move.Result, error) {
+			return s.Transfer(ctx, a, r.IdempotencyKey)
 		})
-		return api.Moved{Moved: result.Moved, Balances: result.Balances.Totals(), Replayed: result.Replayed, DryRun: r.DryRun}, err
+		return api.Moved{Moved: result.Moved, Balances: result.Balances.Totals(), Replayed: result.Replayed, Rehearsal: api.Rehearsal{DryRun: r.DryRun, Effect: effect}}, err
 	})
 }
 

@@ -61,7 +61,7 @@ type result struct {
 	AccountToken string                 `json:"accountToken"`
 	Balances     api.Amounts            `json:"balances"`
 	PaidBalances api.Amounts            `json:"paidBalances"`
-	Expiring     []expiring             `json:"expiring,omitempty"`
+	Expiring     []api.Expiring         `json:"expiring,omitempty"`
 	Pending      []pending              `json:"pending"`
 	Entitlements map[string]entitlement `json:"entitlements,omitzero"`
 	History      []api.Entry            `json:"history,omitzero"`
@@ -92,7 +92,7 @@ func New(s *service.Service) http.Handler {
 		}
 		out = result{
 			AccountToken: purchase.AccountToken(s.Config.AccountNamespace, uid), Pending: []pending{},
-			Balances: a.shown.Totals(), PaidBalances: api.Amounts{}, Expiring: a.expiring(),
+			Balances: a.shown.Totals(), PaidBalances: api.Amounts{}, Expiring: api.NewExpiring(a.Wallet, a.catalog),
 		}
 		for currency, balance := range a.shown {
 			out.PaidBalances[currency] = balance.Paid

@@ -113,26 +113,3 @@ func encode[V any](byID map[string]V, ifEmpty json.RawMessage) json.RawMessage {
 	text, _ := json.Marshal(byID) // can't fail for plain values
 	return text
 }
-
-type expiring struct {
-	Currency  string    `json:"currency"`
-	Amount    int64     `json:"amount"`
-	ExpiresAt time.Time `json:"expiresAt"`
-}
-
-// expiring lists the coins that expire by their grant or with their currency, soonest first.
-func (a account) expiring() (list []expiring) {
-	listed := catalog.Amounts{}
-	for _, e := range a.Expiring {
-		if end := a.catalog.Currencies[e.Currency].EndsAt; end.IsZero() || e.ExpiresAt.Before(end) {
-			list, listed[e.Currency] = append(list, expiring(e)), listed[e.Currency]+e.Amount
-		}
-	}
-	for _, currency := range a.catalog.CurrencyIDs() {
-		if end, rest := a.catalog.Currencies[currency].EndsAt, a.shown[currency].Free-listed[currency]; !end.IsZero() && rest > 0 {
-			list = append(list, expiring{currency, rest, end})
-		}
-	}
-	slices.SortStableFunc(list, func(a, b expiring) int { return a.ExpiresAt.Compare(b.ExpiresAt) })
-	return list
-}

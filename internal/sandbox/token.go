@@ -21,6 +21,7 @@ type tokenRequest struct {
 	UID       string          `json:"uid"`
 	Guest     bool            `json:"guest"`
 	Operator  bool            `json:"operator"`
+	Catalog   bool            `json:"catalog,omitempty"`
 	Allowance catalog.Amounts `json:"allowance,omitempty"`
 }
 
@@ -28,7 +29,7 @@ func (s *Server) token(ctx context.Context, r tokenRequest) (map[string]string, 
 	if err := checkUID(r.UID); err != nil {
 		return nil, err
 	}
-	caller := auth.Caller{UID: r.UID, Anonymous: r.Guest, Operator: r.Operator}
+	caller := auth.Caller{UID: r.UID, Anonymous: r.Guest, Operator: r.Operator, MayPublish: r.Catalog}
 	for currency, n := range r.Allowance {
 		if n < 0 || !r.Operator {
 			return nil, invalid("an allowance of %q needs operator: true, and can't be negative", currency)

@@ -28,6 +28,7 @@ func (c credited) table(uid string) console.Table {
 	}
 	t.Add("player", uid)
 	addChanges(&t, c.Credited, c.Balances)
+	addEffect(&t, c.Effect)
 	t.Add("receiptId", c.ReceiptID)
 	return t
 }
@@ -52,6 +53,7 @@ func (d *Desk) Credit(ctx context.Context, r Credit) error {
 	if err := d.Confirm(ctx, fmt.Sprintf("Credit this in %s?", d.Where)); err != nil {
 		return err
 	}
+	r.ExpectedEffect = preview.Fingerprint()
 	// Never repeated: an order can hold a product twice, and a repeat would credit the second unasked.
 	if unsure, err := d.try(ctx, "adminCredit", r, &done); unsure {
 		return fmt.Errorf("%w; see with 'coinledger lookup --receipt-id %s' whether it was credited", err, preview.ReceiptID)
@@ -84,6 +86,7 @@ func (m moved) table(r Transfer) console.Table {
 	t.Add("from", r.From)
 	t.Add("to", r.To)
 	addChanges(&t, m.Moved.Moved, m.Balances)
+	addEffect(&t, m.Effect)
 	t.Add("key", m.Key)
 	return t
 }
@@ -118,6 +121,7 @@ func (d *Desk) Transfer(ctx context.Context, r Transfer) error {
 	if err := d.Confirm(ctx, fmt.Sprintf("Transfer this in %s?", d.Where)); err != nil {
 		return err
 	}
+	r.ExpectedEffect = preview.Fingerprint()
 	if err := d.insist(ctx, "adminTransfer", r, &done); err != nil {
 		return fmt.Errorf("%w; to resume, run this again with --key %q", err, r.Key)
 	}

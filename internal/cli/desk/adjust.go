@@ -47,6 +47,7 @@ func (a adjusted) table(r Adjustment) console.Table {
 		t.Add("undoes", r.Reverse)
 	}
 	addChanges(&t, a.Changed, a.Balances)
+	addEffect(&t, a.Effect)
 	t.Add("entryId", a.EntryID)
 	t.Add("key", a.Key)
 	return t
@@ -64,6 +65,7 @@ func (d *Desk) Adjust(ctx context.Context, r Adjustment) error {
 	if r.DryRun || preview.Replayed {
 		return d.Result(preview, preview.table(r))
 	}
+	r.ExpectedEffect = preview.Fingerprint()
 	if err := d.post(ctx, preview.table(r), "adminAdjust", r.Key, r, &done); err != nil {
 		return err
 	}

@@ -42,6 +42,7 @@ const (
 type claims struct {
 	jwt.RegisteredClaims
 	Operator  any `json:"coinOperator"`
+	Catalog   any `json:"coinCatalog"`
 	Allowance any `json:"coinAllowance"`
 	Firebase  struct {
 		Provider string `json:"sign_in_provider"`
@@ -55,7 +56,7 @@ func (u *Users) Verify(_ context.Context, idToken redact.Secret, _ bool) (auth.C
 	if _, err := u.parser.ParseWithClaims(string(idToken), &c, unsigned); err != nil || c.Subject == "" {
 		return auth.Caller{}, fault.New(fault.Unauthenticated, "the sandbox takes an unsigned, unexpired ID token for the project %s", u.project)
 	}
-	caller := auth.Caller{UID: c.Subject, Anonymous: c.Firebase.Provider == "anonymous", Operator: c.Operator == true, Allowance: auth.ClaimText(c.Allowance)}
+	caller := auth.Caller{UID: c.Subject, Anonymous: c.Firebase.Provider == "anonymous", Operator: c.Operator == true, MayPublish: c.Catalog == true, Allowance: auth.ClaimText(c.Allowance)}
 	if caller.Anonymous {
 		u.guests.Add(caller.UID, struct{}{})
 	} else {
@@ -93,6 +94,9 @@ func IDToken(project string, caller auth.Caller, now time.Time) string {
 	}
 	if caller.Operator {
 		c["coinOperator"] = true
+	}
+	if caller.MayPublish {
+		c["coinCatalog"] = true
 	}
 	if caller.Allowance != "" {
 		c["coinAllowance"] = json.RawMessage(caller.Allowance)

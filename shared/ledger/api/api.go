@@ -31,7 +31,7 @@ type Credited struct {
 	Replayed  bool    `json:"replayed"`
 	Finish    bool    `json:"finish"`
 	ReceiptID string  `json:"receiptId"`
-	DryRun    bool    `json:"dryRun,omitempty"`
+	Rehearsal
 }
 
 // NewCredited answers a claim that succeeded.
@@ -59,7 +59,7 @@ type Adjusted struct {
 	Balances Amounts `json:"balances"`
 	Replayed bool    `json:"replayed"`
 	EntryID  string  `json:"entryId"`
-	DryRun   bool    `json:"dryRun,omitempty"`
+	Rehearsal
 }
 
 // Moved is adminTransfer's answer.
@@ -67,7 +67,7 @@ type Moved struct {
 	Moved    Amounts `json:"moved"`
 	Balances Amounts `json:"balances"` // the receiver's
 	Replayed bool    `json:"replayed"`
-	DryRun   bool    `json:"dryRun,omitempty"`
+	Rehearsal
 }
 
 // Justification says why an operator acts.
@@ -75,6 +75,8 @@ type Justification struct {
 	Reason string `json:"reason"`
 	Ticket string `json:"ticket"`
 	DryRun bool   `json:"dryRun"`
+	// ExpectedEffect is the fingerprint of the dry run's effect. The action is refused if it would have another.
+	ExpectedEffect string `json:"expectedEffect,omitempty"`
 }
 
 // Balance is an amount of one currency in its two parts.

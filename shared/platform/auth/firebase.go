@@ -68,10 +68,11 @@ func (u *firebaseUsers) Verify(ctx context.Context, idToken redact.Secret, check
 		return Caller{}, fault.New(fault.Unauthenticated, "accounts of Identity Platform tenants are not supported")
 	}
 	return Caller{
-		UID:       token.UID,
-		Anonymous: token.Firebase.SignInProvider == "anonymous",
-		Operator:  token.Claims["coinOperator"] == true,
-		Allowance: ClaimText(token.Claims["coinAllowance"]),
+		UID:        token.UID,
+		Anonymous:  token.Firebase.SignInProvider == "anonymous",
+		Operator:   token.Claims["coinOperator"] == true,
+		MayPublish: token.Claims["coinCatalog"] == true,
+		Allowance:  ClaimText(token.Claims["coinAllowance"]),
 	}, nil
 }
 

@@ -12,10 +12,11 @@ import (
 
 // Caller is whoever an ID token names.
 type Caller struct {
-	UID       string
-	Anonymous bool
-	Operator  bool   // has the claim coinOperator: true
-	Allowance string // the claim coinAllowance as JSON, if there is one
+	UID        string
+	Anonymous  bool
+	Operator   bool   // has the claim coinOperator: true
+	MayPublish bool   // has the claim coinCatalog: true
+	Allowance  string // the claim coinAllowance as JSON, if there is one
 }
 
 // ClaimText returns a claim as JSON, or "" if it is absent.

@@ -33,6 +33,9 @@ const (
 	Server
 	// Upload is Server with room for a catalog in the body.
 	Upload
+	// OperatorUpload is Operator with that room. Anyone can reach such a function,
+	// so the caller is admitted before the body is read.
+	OperatorUpload
 )
 
 // Gate is what it takes to admit a request. Server access uses only Project and Log.
@@ -47,17 +50,25 @@ type Gate struct {
 
 // Handle serves fn as the callable function name, and logs one line per call.
 func Handle[In, Out any](g *Gate, name string, access Access, fn func(context.Context, auth.Caller, In) (Out, error)) http.Handler {
-	limit := int64(MaxBody)
-	if access == Upload {
+	limit, admitFirst := int64(MaxBody), access == OperatorUpload
+	switch access {
+	case Upload:
 		access, limit = Server, maxUpload
+	case OperatorUpload:
+		access, limit = Operator, maxUpload
 	}
 	call := func(ctx context.Context, r *http.Request) (answer []byte, err error) {
 		defer fault.Recover(&err)
-		data, err := readEnvelope(r, limit)
-		if err != nil {
-			return nil, err
+		var caller auth.Caller
+		if admitFirst {
+			if caller, err = g.admit(ctx, access, r.Header); err != nil {
+				return nil, err
+			}
 		}
-		caller, err := g.admit(ctx, access, r.Header)
+		data, err := readEnvelope(r, limit)
+		if err == nil && !admitFirst {
+			caller, err = g.admit(ctx, access, r.Header)
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -54,6 +54,7 @@ const (
 	Expired           Reason = "expired"
 	AlreadyReversed   Reason = "already_reversed"
 	OverAllowance     Reason = "over_allowance"
+	OutcomeChanged    Reason = "outcome_changed"
 )
 
 var statuses = map[Reason]Status{
@@ -88,6 +89,7 @@ var statuses = map[Reason]Status{
 	ServerOnly:        "PERMISSION_DENIED",
 	Expired:           "FAILED_PRECONDITION",
 	AlreadyReversed:   "ALREADY_EXISTS",
+	OutcomeChanged:    "FAILED_PRECONDITION",
 	OverAllowance:     "PERMISSION_DENIED",
 }
 

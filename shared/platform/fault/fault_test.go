@@ -20,7 +20,7 @@ func TestEveryReasonsStatusAndFlags(t *testing.T) {
 		{"INTERNAL", false, false, "internal"},
 		{"INVALID_ARGUMENT", true, false, "invalid_request invalid_receipt product_mismatch"},
 		{"PERMISSION_DENIED", true, false, "app_not_allowed ownership_mismatch not_operator server_only over_allowance"},
-		{"FAILED_PRECONDITION", true, false, "unknown_product too_old insufficient_funds price_changed limit_reached expired"},
+		{"FAILED_PRECONDITION", true, false, "unknown_product too_old insufficient_funds price_changed outcome_changed limit_reached expired"},
 		{"FAILED_PRECONDITION", true, true, "test_limit_reached cancelled refunded"},
 		{"ALREADY_EXISTS", true, true, "already_claimed"},
 		{"ALREADY_EXISTS", true, false, "order_conflict already_owned key_reused already_reversed"},

@@ -25,6 +25,9 @@ type License struct {
 	MoreMissed bool `firestore:"moreMissed,omitempty"`
 }
 
+// OwnerUID implements operator.Owned.
+func (l *License) OwnerUID() string { return l.Owner }
+
 // Period repeats what a license needs of one purchase's record, so that the
 // license can move in one commit however many there are.
 type Period struct {

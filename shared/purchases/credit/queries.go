@@ -123,6 +123,11 @@ func EntriesFor(uid string, receiptIDs []string) doc.Query {
 	return doc.Where(wallet.Under(uid, wallet.Entries), "receiptId", doc.In, receiptIDs)
 }
 
+// RecordsOfTransaction finds the records that have a store's transaction id.
+func RecordsOfTransaction(id string) doc.Query {
+	return doc.Where(records, "transactionId", doc.Equal, id)
+}
+
 // RecordsOfOrder finds the records of a store's order.
 func RecordsOfOrder(orderID string) doc.Query {
 	return doc.Where(records, "orderId", doc.Equal, orderID)

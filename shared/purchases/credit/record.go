@@ -36,6 +36,8 @@ type Record struct {
 
 	Credit   *Credit         `firestore:"credit,omitempty"`
 	Refunded purchase.Refund `firestore:"refunded"`
+	// RefundSeenAt is when the latest refund became known, if the store gives it no date.
+	RefundSeenAt time.Time `firestore:"refundSeenAt,omitempty"`
 	// CutShort is the share of a period that the store gave back when a new purchase ended it early.
 	CutShort purchase.Refund `firestore:"cutShort,omitempty"`
 	Entries  int64           `firestore:"entries,omitempty"` // how often it has changed the wallet; numbers the entries' ids
@@ -84,8 +86,12 @@ func (t Tx) updateRecord(id, licenseID string, l *License, change func(*Record))
 			}
 		}
 
+		refunded := r.Refunded
 		if change(r); r.ID == "" {
 			return
+		}
+		if r.Refunded.Exceeds(refunded) && r.Refunded.At.IsZero() {
+			r.RefundSeenAt = t.Now
 		}
 
 		if r.Credit == nil && wallet.IsErased(r.Owner) {

@@ -132,6 +132,10 @@ type Purchase struct {
 	Consumed     bool `firestore:"consumed,omitempty"`     // Play: every line
 	Acknowledged bool `firestore:"acknowledged,omitempty"` // Play
 
+	// What the store says of a subscription's next payment. Only support is told, so neither is stored.
+	InGrace    bool `firestore:"-"` // it has failed, and access goes on while the store tries again
+	RenewalOff bool `firestore:"-"`
+
 	// AsOf orders accounts of one purchase: when Play was asked (taken before
 	// the call), or when Apple signed.
 	AsOf time.Time `firestore:"asOf"`

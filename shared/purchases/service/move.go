@@ -3,8 +3,8 @@ package service
 import (
 	"context"
 
+	"github.com/coinledger/coinledger/shared/ledger/api"
 	"github.com/coinledger/coinledger/shared/ledger/boot"
-	"github.com/coinledger/coinledger/shared/ledger/operator"
 	"github.com/coinledger/coinledger/shared/ledger/wallet"
 	"github.com/coinledger/coinledger/shared/platform/db"
 	"github.com/coinledger/coinledger/shared/purchases/credit"
@@ -15,18 +15,34 @@ import (
 const maxBlockers = 10
 
 // Transfer moves all of a.From's wallet into a.UID's.
-func (s *Service) Transfer(ctx context.Context, a operator.Action, key string) (none move.Result, err error) {
+func (s *Service) Transfer(ctx context.Context, a *Attempt, key string) (none move.Result, err error) {
 	source, err := s.Users.Find(ctx, a.From)
 	if err != nil {
 		return none, err
 	}
-	transfer, err := move.NewTransfer(a, key, source.Exists)
+	transfer, err := move.NewTransfer(a.Action, key, source.Exists)
 	if err != nil {
 		return none, err
 	}
-	start := func(t wallet.Tx) (move.Result, error) { return transfer.Start(s.open(t)) }
+	if a.DryRun || a.expected != "" {
+		// Entitlements follow in later commits, so the first one doesn't show them.
+		err := db.Each(ctx, s.DB, wallet.AllEntitlements(a.From), func(id string, e wallet.Entitlement) {
+			if e.Live(s.Now()) {
+				a.later = append(a.later, api.AccessChange{UID: a.From, ID: id, Change: "lost"}, api.AccessChange{UID: a.UID, ID: id, Change: "gained", Until: e.ExpiresAt})
+			}
+		})
+		if err != nil {
+			return none, err
+		}
+	}
+	start := func() (move.Result, error) {
+		return Perform(ctx, s, a, a.From, func(t wallet.Tx) (move.Result, bool, error) {
+			result, err := transfer.Start(s.open(t))
+			return result, result.Replayed, err
+		})
+	}
 	if a.DryRun {
-		return boot.Preview(ctx, s.Env, start)
+		return start()
 	}
 	return s.move(ctx, a.From, start)
 }
@@ -34,18 +50,20 @@ func (s *Service) Transfer(ctx context.Context, a operator.Action, key string) (
 // Erase moves a wallet's entries under an id that names nobody, and deletes the rest.
 func (s *Service) Erase(ctx context.Context, uid string) error {
 	randomID := s.NewID()
-	_, err := s.move(ctx, uid, func(t wallet.Tx) (move.Result, error) { return move.StartErase(s.open(t), uid, randomID) })
+	_, err := s.move(ctx, uid, func() (move.Result, error) {
+		return boot.Decide(ctx, s.Env, uid, func(t wallet.Tx) (move.Result, error) { return move.StartErase(s.open(t), uid, randomID) })
+	})
 	return err
 }
 
 // move completes the moves in the way, starts uid's, and completes that.
-func (s *Service) move(ctx context.Context, uid string, start func(wallet.Tx) (move.Result, error)) (move.Result, error) {
-	result, err := boot.Decide(ctx, s.Env, uid, start)
+func (s *Service) move(ctx context.Context, uid string, start func() (move.Result, error)) (move.Result, error) {
+	result, err := start()
 	for i := 0; result.Blocker != "" && i < maxBlockers; i++ {
 		if err := s.CompleteMove(ctx, result.Blocker); err != nil {
 			return result, err
 		}
-		result, err = boot.Decide(ctx, s.Env, uid, start)
+		result, err = start()
 	}
 	if err != nil {
 		return result, err

@@ -3,45 +3,18 @@ package service
 import (
 	"cmp"
 	"context"
-	"log/slog"
 	"slices"
 	"strings"
 
 	"github.com/coinledger/coinledger/shared/ledger/api"
 	"github.com/coinledger/coinledger/shared/ledger/boot"
-	"github.com/coinledger/coinledger/shared/ledger/operator"
 	"github.com/coinledger/coinledger/shared/ledger/wallet"
 	"github.com/coinledger/coinledger/shared/platform/auth"
 	"github.com/coinledger/coinledger/shared/platform/doc"
 	"github.com/coinledger/coinledger/shared/platform/fault"
-	"github.com/coinledger/coinledger/shared/platform/logs"
 	"github.com/coinledger/coinledger/shared/purchases/credit"
 	"github.com/coinledger/coinledger/shared/purchases/purchase"
 )
-
-// Act runs an operator's action in favour of a.UID, who must exist. An operator
-// is never a party to their own action. The action writes its audit row in its
-// own commit; a failure is audited here, with whatever act added to the row.
-func Act[T any](ctx context.Context, s *Service, a operator.Action, why api.Justification, act func(*operator.Action) (T, error)) (result T, err error) {
-	a.ID, a.Reason, a.Ticket, a.DryRun = s.NewID(), why.Reason, why.Ticket, why.DryRun
-	if err := a.Check(); err != nil {
-		return result, err
-	}
-	logs.Add(ctx, slog.String("target", a.UID), slog.Bool("dryRun", a.DryRun))
-
-	if a.UID == a.Operator || a.From == a.Operator {
-		err = fault.New(fault.NotOperator, "an operator can't act on their own account")
-	} else if err = auth.CheckExists(ctx, s.Users, a.UID); err == nil {
-		result, err = act(&a)
-	}
-	if err != nil {
-		// An operator who hangs up is audited all the same.
-		if failure := Apply(context.WithoutCancel(ctx), s, a.ID, func(t credit.Tx) { operator.Record(t.Tx.Tx, a, err) }); failure != nil {
-			return result, failure
-		}
-	}
-	return result, err
-}
 
 // Subject is the purchase that an operator means: by its receipt, by the order
 // number in the store's email, or by its record.
@@ -87,13 +60,19 @@ func (s *Service) Find(ctx context.Context, sub Subject) ([]purchase.Ref, error)
 	return client.FindOrder(ctx, strings.TrimSpace(sub.OrderID))
 }
 
-// Inspect asks the store about a purchase, and records nothing.
-func (s *Service) Inspect(ctx context.Context, ref purchase.Ref) (purchase.Purchase, error) {
+// Ask returns what the store says of a purchase or a subscription, and records nothing.
+func (s *Service) Ask(ctx context.Context, ref purchase.Ref) ([]purchase.Purchase, error) {
 	report, err := s.lookUp(ctx, ref, true)
+	return report.Purchases, err
+}
+
+// Inspect is Ask for one payment.
+func (s *Service) Inspect(ctx context.Context, ref purchase.Ref) (purchase.Purchase, error) {
+	purchases, err := s.Ask(ctx, ref)
 	if err != nil {
 		return purchase.Purchase{}, err
 	}
-	for _, p := range report.Purchases {
+	for _, p := range purchases {
 		if p.ID == ref.ID {
 			return p, nil
 		}
@@ -103,7 +82,7 @@ func (s *Service) Inspect(ctx context.Context, ref purchase.Ref) (purchase.Purch
 
 // CreditByOperator credits a purchase to the player whose the operator says it
 // is. It skips the ownership check and remembered rejections, and nothing else.
-func (s *Service) CreditByOperator(ctx context.Context, a *operator.Action, sub Subject) (none api.Credited, err error) {
+func (s *Service) CreditByOperator(ctx context.Context, a *Attempt, sub Subject) (none api.Credited, err error) {
 	candidates, err := s.lookUpSubject(ctx, sub)
 	if err != nil {
 		return none, err
@@ -112,19 +91,16 @@ func (s *Service) CreditByOperator(ctx context.Context, a *operator.Action, sub 
 	if err := auth.CheckExists(ctx, s.Users, a.UID); err != nil {
 		return none, err
 	}
-	action := *a // a copy, since a decision can outlive a caller who hangs up
-	decision := func(c storeReply) func(credit.Tx) credit.Outcome {
+	action := a.Action // a copy, since a decision can outlive a caller who hangs up
+	decide := func(t wallet.Tx, c storeReply) credit.Outcome {
 		claim := credit.OperatorClaim{Claim: credit.Claim{Ref: c.ref, ProductID: sub.ProductID}, Action: action}
-		return func(t credit.Tx) credit.Outcome { return t.CreditByOperator(claim, c.report) }
-	}
-	preview := func(c storeReply) (credit.Outcome, error) {
-		return boot.Preview(ctx, s.Env, func(t wallet.Tx) (credit.Outcome, error) { return decision(c)(s.open(t)), nil })
+		return s.open(t).CreditByOperator(claim, c.report)
 	}
 
 	// An order can hold one product several times: take the first still to credit.
 	chosen := candidates[len(candidates)-1]
 	for _, c := range candidates[:len(candidates)-1] {
-		out, err := preview(c)
+		out, err := boot.Preview(ctx, s.Env, func(t wallet.Tx) (credit.Outcome, error) { return decide(t, c), nil })
 		if err != nil {
 			return none, err
 		}
@@ -136,14 +112,14 @@ func (s *Service) CreditByOperator(ctx context.Context, a *operator.Action, sub 
 	s.logPurchase(ctx, chosen.ref)
 	a.ReceiptID, a.LicenseID = chosen.ref.ID, chosen.ref.LicenseID
 
-	if a.DryRun {
-		out, err := preview(chosen)
+	out, err := Perform(ctx, s, a, a.UID, func(t wallet.Tx) (credit.Outcome, bool, error) {
+		out := decide(t, chosen)
+		return out, out.Replayed, nil
+	})
+	if err != nil || a.DryRun {
 		return api.NewCredited(out.ReceiptID, out.Credited, out.Balances, out.Replayed), cmp.Or(err, out.Err())
 	}
-	out, err := s.commit(ctx, a.UID, decision(chosen))
-	if err != nil {
-		return none, err
-	}
+	logHeld(ctx, out)
 	return s.answer(ctx, a.UID, out)
 }
 

@@ -170,14 +170,18 @@ func (s *Service) commitReport(ctx context.Context, lane string, ref purchase.Re
 	return s.commit(ctx, lane, func(t credit.Tx) credit.Outcome { return decide(t, again) })
 }
 
-// commit runs a decision about a purchase, and marks the log line if that is
-// held for something that only the studio can fix.
+// commit runs a decision about a purchase.
 func (s *Service) commit(ctx context.Context, lane string, decide func(credit.Tx) credit.Outcome) (credit.Outcome, error) {
 	out, err := boot.DecideOnLatest(ctx, s.Env, lane, func(t wallet.Tx) (credit.Outcome, error) { return decide(s.open(t)), nil })
+	logHeld(ctx, out)
+	return out, err
+}
+
+// logHeld marks the log line if a purchase is held for something that only the studio can fix.
+func logHeld(ctx context.Context, out credit.Outcome) {
 	if fault.Is(out.Err(), fault.UnknownProduct, fault.OrderConflict) {
 		logs.Add(ctx, slog.String("held", string(out.Refusal.Reason)))
 	}
-	return out, err
 }
 
 // creditOwner credits what a report shows, if its owner is known.

@@ -2,6 +2,7 @@ package apple
 
 import (
 	"errors"
+	"regexp"
 	"strings"
 
 	"github.com/coinledger/coinledger/shared/ledger/config"
@@ -14,9 +15,11 @@ const notificationFunction = "appStoreNotification"
 
 // Store is the App Store.
 var Store = store.Store{
-	Name:          purchase.AppStore,
-	Label:         "App Store",
-	Setting:       "appStore",
+	Name:    purchase.AppStore,
+	Label:   "App Store",
+	Setting: "appStore",
+	// Apple documents no form. Its numbers are shorter than Firebase's uids, which have 28 characters.
+	OrderNumber:   regexp.MustCompile(`^[A-Za-z0-9]{8,20}$`),
 	Sells:         func(cfg *config.Config) bool { return cfg.AppStore != nil },
 	Needs:         setup.Needs{Secrets: []setup.Secret{KeySecret}, Placeholders: placeholders, ToDo: consoleSteps},
 	Notifications: store.Endpoint{Function: notificationFunction, Trigger: setup.Trigger{Kind: setup.Webhook}},

@@ -13,6 +13,7 @@ const (
 	offerCode         = 3
 
 	statusExpired = 2
+	statusInGrace = 4
 	statusRevoked = 5
 )
 
@@ -65,6 +66,7 @@ type renewal struct {
 	OriginalID  string `json:"originalTransactionId"`
 	Environment string `json:"environment"`
 	GraceEnds   millis `json:"gracePeriodExpiresDate"`
+	AutoRenews  *int   `json:"autoRenewStatus"`
 }
 
 // purchase translates a verified transaction. Apple signs other payloads with
@@ -180,6 +182,7 @@ func (t transaction) refund() *purchase.Refund {
 // withStatus adds what Apple says of a whole subscription to one of its periods.
 func withStatus(p purchase.Purchase, status int, r renewal) purchase.Purchase {
 	p.Ended = status == statusExpired || status == statusRevoked
+	p.InGrace, p.RenewalOff = status == statusInGrace, r.AutoRenews != nil && *r.AutoRenews == 0
 	if grace := r.GraceEnds.time(); grace.After(p.ExpiresAt) {
 		p.ExpiresAt = grace
 	}

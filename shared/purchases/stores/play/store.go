@@ -2,6 +2,7 @@ package play
 
 import (
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -15,11 +16,12 @@ const notificationTopic = "coinledger-play"
 
 // Store is Google Play. It has no secret, because Play Console invites the functions' own account.
 var Store = store.Store{
-	Name:    purchase.GooglePlay,
-	Label:   "Google Play",
-	Setting: "googlePlay",
-	Sells:   func(cfg *config.Config) bool { return cfg.GooglePlay != nil },
-	Needs:   setup.Needs{APIs: []string{"androidpublisher.googleapis.com"}, Placeholders: placeholders, ToDo: consoleSteps},
+	Name:        purchase.GooglePlay,
+	Label:       "Google Play",
+	Setting:     "googlePlay",
+	OrderNumber: regexp.MustCompile(`^(?i:GPA\.[0-9.-]+|\d{10,}\.\d{10,}[0-9.]*)$`),
+	Sells:       func(cfg *config.Config) bool { return cfg.GooglePlay != nil },
+	Needs:       setup.Needs{APIs: []string{"androidpublisher.googleapis.com"}, Placeholders: placeholders, ToDo: consoleSteps},
 	Notifications: store.Endpoint{Function: "playNotification", Trigger: setup.Trigger{
 		Kind: setup.OnMessage, Topic: notificationTopic, Publisher: "google-play-developer-notifications@system.gserviceaccount.com",
 	}},

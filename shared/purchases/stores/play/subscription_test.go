@@ -42,7 +42,7 @@ func TestSubscriptionFields(t *testing.T) {
 		Ref: ref(purchase.Subscription), State: purchase.Paid, Source: purchase.Sale, Lines: []purchase.Line{{ProductID: "pass", Quantity: 1}},
 		AccountToken: mark, PurchasedAt: time.Date(2026, 5, 1, 0, 2, 0, 0, time.UTC), ExpiresAt: now.AddDate(0, 1, 0), Country: "KR",
 		Price: &purchase.Price{Micros: 5500e6, Currency: "KRW"}, Replaces: purchase.PlayKey("old"), AsOf: now,
-		StartedAt: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC),
+		StartedAt: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), InGrace: true, RenewalOff: true,
 	}
 	want.ID, want.OrderID = purchase.PlayPeriodKey("GPA.1..2", "pass"), "GPA.1..2"
 	same(t, got, purchase.Report{Purchases: []purchase.Purchase{want}, Upcoming: []string{"gold"}})

@@ -36,8 +36,9 @@ var subscriptionStates = map[string]purchase.State{
 type subscription struct {
 	common     purchase.Purchase // what all its periods share
 	running    bool              // Play says that the subscriber should have access
-	linked     bool              // it took over from a subscription that was still running
-	replaced   bool              // a plan change or a top-up ended it
+	inGrace    bool
+	linked     bool // it took over from a subscription that was still running
+	replaced   bool // a plan change or a top-up ended it
 	owned      []*publisher.SubscriptionPurchaseLineItem
 	upcoming   []string
 	allRefunds bool // see purchase.Known
@@ -58,6 +59,7 @@ func readSubscription(ref purchase.Ref, answer *publisher.SubscriptionPurchaseV2
 			StartedAt:    firstTime(answer.StartTime),
 		},
 		running:  answer.SubscriptionState == stateActive || answer.SubscriptionState == stateInGrace,
+		inGrace:  answer.SubscriptionState == stateInGrace,
 		linked:   answer.LinkedPurchaseToken != "",
 		replaced: answer.CanceledStateContext != nil && answer.CanceledStateContext.ReplacementCancellation != nil,
 	}
@@ -144,6 +146,7 @@ func (s subscription) report(latest map[string]*publisher.Order, earlier []*publ
 	for _, item := range s.owned {
 		p := s.period(item, latest[item.LatestSuccessfulOrderId])
 		p.ExpiresAt = s.accessEnd(item)
+		p.InGrace, p.RenewalOff = s.inGrace, item.AutoRenewingPlan == nil || !item.AutoRenewingPlan.AutoRenewEnabled
 		if p.Refund != nil && p.Refund.Unrevoked && !s.allRefunds {
 			p.Refund = nil // the buyer keeps it
 		}

@@ -3,6 +3,8 @@
 package store
 
 import (
+	"regexp"
+
 	"github.com/coinledger/coinledger/shared/ledger/config"
 	"github.com/coinledger/coinledger/shared/ledger/setup"
 	"github.com/coinledger/coinledger/shared/purchases/purchase"
@@ -13,6 +15,8 @@ type Store struct {
 	Name    purchase.Store // as it is stored, and as requests give it
 	Label   string         // as people read it
 	Setting string         // its key in the configuration
+	// OrderNumber matches the numbers in the store's emails, so that support's search knows whom to ask. It may be nil.
+	OrderNumber *regexp.Regexp
 	// Sells reports whether the configuration sells in this store.
 	Sells func(*config.Config) bool
 
