@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"log/slog"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -9,6 +11,7 @@ import (
 
 	"github.com/coinledger/coinledger/internal/cli/books"
 	"github.com/coinledger/coinledger/internal/cli/console"
+	"github.com/coinledger/coinledger/shared/ledger/boot"
 	"github.com/coinledger/coinledger/shared/ledger/config"
 	"github.com/coinledger/coinledger/shared/platform/db"
 )
@@ -16,7 +19,10 @@ import (
 func init() { root.AddCommand(reportCommand()) }
 
 // periodFlags are the flags that report and export share.
-type periodFlags struct{ configFile, month, from, until, zone string }
+type periodFlags struct {
+	configFile, month, from, until, zone string
+	endOnly                              bool // the command needs no start
+}
 
 func addPeriodFlags(cmd *cobra.Command) *periodFlags {
 	f := &periodFlags{}
@@ -24,16 +30,33 @@ func addPeriodFlags(cmd *cobra.Command) *periodFlags {
 	cmd.Flags().StringVar(&f.month, "month", "", "the period, such as 2026-12")
 	cmd.Flags().StringVar(&f.from, "from", "", "the period's first day, or an RFC 3339 time")
 	cmd.Flags().StringVar(&f.until, "until", "", "the day after the period's last, or an RFC 3339 time")
-	cmd.Flags().StringVar(&f.zone, "zone", "UTC", "the time zone in which days begin, such as Asia/Tokyo")
+	cmd.Flags().StringVar(&f.zone, "zone", "", "the time zone in which days begin, such as Asia/Tokyo (default: the catalog's timeZone)")
 	return f
 }
 
-func (f *periodFlags) read(cmd *cobra.Command, read func(db.DB, books.Period) error) error {
-	period, err := books.ParsePeriod(f.month, f.from, f.until, f.zone)
-	if err != nil {
+func (f *periodFlags) period(zone string) (books.Period, error) {
+	if f.endOnly {
+		return books.ParseEnd(f.month, f.from, f.until, zone, time.Now())
+	}
+	return books.ParsePeriod(f.month, f.from, f.until, zone)
+}
+
+func (f *periodFlags) read(cmd *cobra.Command, read func(books.Source, books.Period) error) error {
+	// Mistakes in the flags are named before the database is asked for the zone.
+	if _, err := f.period(f.zone); err != nil {
 		return err
 	}
-	return withDatabase(cmd, f.configFile, func(_ *config.Config, d db.DB) error { return read(d, period) })
+	return withDatabase(cmd, f.configFile, func(cfg *config.Config, d db.DB) error {
+		latest, err := boot.New(cfg, slog.New(slog.DiscardHandler), nil, d, nil, time.Now).LatestCatalog(cmd.Context())
+		if err != nil {
+			return err
+		}
+		period, err := f.period(cmp.Or(f.zone, latest.TimeZone))
+		if err != nil {
+			return err
+		}
+		return read(books.Source{Project: cfg.Project, DB: d, Catalog: latest, Now: time.Now()}, period)
+	})
 }
 
 func reportCommand() *cobra.Command {
@@ -47,7 +70,7 @@ paid coins and their value, deferred and recognised revenue, spends by item, and
 debt. It only reads, and players may be playing. docs/reports.md explains each figure.
 
 ` + databaseHelp,
-		Example: "  coinledger report --month 2026-12 --zone Asia/Tokyo --html > december.html",
+		Example: "  coinledger report --month 2026-12 --html > december.html",
 		Args:    cobra.NoArgs,
 	}
 	flags := addPeriodFlags(cmd)
@@ -57,10 +80,10 @@ debt. It only reads, and players may be playing. docs/reports.md explains each f
 	cmd.MarkFlagsMutuallyExclusive("json", "csv", "html")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		out.Out, out.Err = cmd.OutOrStdout(), cmd.ErrOrStderr()
-		return flags.read(cmd, func(d db.DB, period books.Period) error {
+		return flags.read(cmd, func(source books.Source, period books.Period) error {
 			progress := rate.Sometimes{Interval: 2 * time.Second}
 			progress.Do(func() {}) // a quick report shows none
-			report, err := books.Build(cmd.Context(), d, period, time.Now(), func(wallets int64) {
+			report, err := books.Build(cmd.Context(), source, period, func(wallets int64) {
 				progress.Do(func() { out.Say("%d wallets so far", wallets) })
 			})
 			switch {

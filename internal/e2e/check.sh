@@ -1,14 +1,14 @@
 #!/usr/bin/env bash
-# Builds the first release's command, and tests that its functions and today's
+# Builds the last release's command, and tests that its functions and today's
 # can serve side by side. Arguments are passed to go test.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/../.."
 
-readonly release=e559005
+readonly release=94c30df
 
 if ! git cat-file -e "$release^{commit}" 2>/dev/null; then
-  echo "Skipped: this check needs git, and a clone that has commit $release (git fetch --unshallow)."
-  exit 0
+  echo "This check needs git, and a clone that has commit $release. Run 'git fetch --unshallow'." >&2
+  exit 1
 fi
 
 build=$(mktemp -d)

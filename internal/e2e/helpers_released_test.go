@@ -20,7 +20,7 @@ import (
 	"github.com/coinledger/coinledger/internal/sandbox/backend"
 )
 
-// The example's settings, in keys that the first release reads.
+// The example's settings, in keys that the last release reads.
 const releasedConfig = `
 project: %s
 database: coins
@@ -28,6 +28,7 @@ accountNamespace: 6f1c2a0e-8b7d-4c3a-9e55-0d2b7a4c1f90
 creditFrom: 2026-01-01T00:00:00Z
 googlePlay: {packageNames: [com.example.sleuth]}
 appStore: {issuerId: 00000000-0000-0000-0000-000000000000, keyId: ABC123DEFG, apps: [{bundleId: com.example.sleuth, appAppleId: 1234567890}]}
+currencies: {gold: {}}
 products:
   coins_100: {paid: 100}
   coins_500: {paid: 500, bonus: 50}
@@ -35,15 +36,16 @@ products:
   gold_pass: {kind: subscription, paid: 1000, entitlement: gold}
 items:
   hint: {price: 10, repeatable: true}
+  gold_pack: {price: 50, gives: {gold: 1000}, repeatable: true, limit: {count: 3, per: day}}
 limits: {requestsPerMinute: 10000, storeLookupsPerMinute: 10000}
 `
 
 // sideBySide returns a World that shares its database and its stores with a
-// sandbox of the first release. Calls made inside released go to that sandbox.
+// sandbox of the last release. Calls made inside released go to that sandbox.
 func sideBySide(t *testing.T) (w *World, released func(calls func())) {
 	binary := os.Getenv("COINLEDGER_RELEASED")
 	if binary == "" {
-		t.Skip("this test needs the first release's binary; internal/e2e/check.sh builds it and runs the test")
+		t.Skip("this test needs the last release's binary; internal/e2e/check.sh builds it and runs the test")
 	}
 	t.Parallel()
 	project := dbtest.Project()

@@ -23,6 +23,7 @@ type mixedPlay struct {
 type mixedPlayer struct {
 	User
 	coins    int64
+	spends   []string  // the ids of the entries that can still be reversed
 	payments []payment // that can still be refunded or renewed
 }
 
@@ -38,8 +39,7 @@ func TestSideBySideRandomPlayLosesNothing(t *testing.T) {
 			w, released := sideBySide(t)
 			m := &mixedPlay{w: w, released: released, random: rand.New(rand.NewPCG(seed, 0)), served: map[string]int{}}
 			for step := range steps {
-				// New players keep coming, since the release serves nobody whose wallet was raised.
-				if step%8 == 0 || len(m.active) < 2 {
+				if step%25 == 0 || len(m.active) < 2 {
 					m.join()
 				}
 				m.step(fmt.Sprint(step))
@@ -53,8 +53,8 @@ func TestSideBySideRandomPlayLosesNothing(t *testing.T) {
 				paid, free := p.Balance()
 				same(t, p.UID+"'s coins", paid+free, p.coins)
 			}
-			if m.served["ok"] < steps/4 || m.served["internal"] < steps/20 {
-				t.Errorf("the release should both serve and refuse often, and answered %v", m.served)
+			if m.served["ok"] < steps/4 || m.served["internal"] > 0 {
+				t.Errorf("the release should serve often and never fail, and answered %v", m.served)
 			}
 		})
 	}
@@ -65,15 +65,14 @@ func (m *mixedPlay) join() {
 	m.all, m.active = append(m.all, p), append(m.active[max(len(m.active)-2, 0):], p)
 }
 
-// send gives a call to either version. A caller whom the release refuses as internal tries again.
+// send gives a call to either version.
 func (m *mixedPlay) send(call func() Answer) (a Answer) {
-	if m.random.IntN(4) > 0 {
-		m.released(func() { a = call() })
-		if m.served[a.Reason]++; a.Reason != "internal" {
-			return a
-		}
+	if m.random.IntN(2) == 0 {
+		return call()
 	}
-	return call()
+	m.released(func() { a = call() })
+	m.served[a.Reason]++
+	return a
 }
 
 func (m *mixedPlay) step(key string) {
@@ -82,9 +81,12 @@ func (m *mixedPlay) step(key string) {
 	case n < 6:
 		m.buy(p, n < 2)
 	case n < 9:
-		if m.send(func() Answer { return p.Spend(key, "hint") }).Reason == "ok" {
-			p.coins -= 10
+		if spent := m.send(func() Answer { return p.Spend(key, "hint") }); spent.Reason == "ok" {
+			p.coins, p.spends = p.coins-10, append(p.spends, spent.Result.Text("entryId"))
 		}
+	case n < 10 && len(p.spends) > 0:
+		m.send(func() Answer { return adjust(w, thousand, p.User, key, Fields{"reverse": p.spends[0]}) }).OK()
+		p.coins, p.spends = p.coins+10, p.spends[1:]
 	case n < 11:
 		m.send(func() Answer { return grant(w, grantData(p.UID, key, 7)) }).OK()
 		p.coins += 7

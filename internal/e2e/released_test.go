@@ -4,47 +4,26 @@ import (
 	"testing"
 	"time"
 
+	"github.com/coinledger/coinledger/internal/cli/books"
 	. "github.com/coinledger/coinledger/internal/e2e/backendtest"
 	"github.com/coinledger/coinledger/internal/fake/applesim"
 	"github.com/coinledger/coinledger/internal/fake/playsim"
 )
 
-// During an upgrade the first release's functions serve beside today's. They
-// refuse a wallet of format 2, but can still rewrite whatever has no such owner.
+// During a deployment the last release's functions serve beside today's, on one database.
 
-func TestSideBySideTheReleaseLeavesARaisedWalletAlone(t *testing.T) {
-	w, released := sideBySide(t)
-	a, b := w.Player("a"), w.Player("b")
-	coins, pass := buy(a, Play, "coins_100"), buy(a, Apple, "monthly_pass")
-	w.Deliver()
-	refund(w, coins, 0)
-	renewNow(w, pass)
-	unsent, waiting := a.Buy(Play, "coins_500"), w.TakeNotifications()
-	stored := func() []any {
-		return []any{w.Doc("coinWallets/a"), a.Entries(), a.Entitlements(), w.Collection("coinLicenses")}
-	}
-	before := stored()
-	released(func() {
-		for name, answer := range map[string]Answer{
-			"getWallet": a.Wallet(), "verifyReceipt": a.Verify(unsent), "spendCoins": a.Spend("k", "hint"),
-			"grantCoins": grant(w, grantData("a", "k", 5)), "eraseWallet": erase(w, a),
-			"a transfer out": transfer(w, a, b, "out"), "a transfer in": transfer(w, b, a, "in"),
-			"a refund's notification": w.Notify(waiting[0]), "a renewal's notification": w.Notify(waiting[len(waiting)-1]),
-		} {
-			same(t, name, []any{answer.Reason, answer.Terminal, answer.Finish}, []any{"internal", false, false})
-		}
-		w.ReconcileNow()
+func TestSideBySideEachVersionReplaysTheKeysAndReceiptsOfTheOther(t *testing.T) {
+	t.Run("the release first", func(t *testing.T) {
+		w, released := sideBySide(t)
+		wantReplays(w, released, func(calls func()) { calls() })
 	})
-	same(t, "what is stored of the player", stored(), before)
-
-	// Even if the notifications never come again, the release hasn't moved the feeds past them.
-	w.ReconcileNow().OK()
-	a.Verify(unsent).OK()
-	a.WantBalance(1100, 50)
+	t.Run("today's code first", func(t *testing.T) {
+		w, released := sideBySide(t)
+		wantReplays(w, func(calls func()) { calls() }, released)
+	})
 }
 
-func TestSideBySideKeysAndReceiptsOfTheReleaseAreReplayed(t *testing.T) {
-	w, released := sideBySide(t)
+func wantReplays(w *World, first, second func(calls func())) {
 	a := w.Player("a")
 	receipts := []Receipt{a.Buy(Play, "coins_100"), a.Buy(Apple, "coins_100"), a.Buy(Play, "monthly_pass"), a.Buy(Apple, "gold_pass")}
 	sendAll := func() (answers []Answer) {
@@ -53,13 +32,12 @@ func TestSideBySideKeysAndReceiptsOfTheReleaseAreReplayed(t *testing.T) {
 		}
 		return append(answers, grant(w, grantData("a", "k", 15)), a.Spend("k", "hint"))
 	}
-	released(func() { same(t, "the release's answers", Tally(sendAll()), map[string]int{"ok": 6}) })
-	same(t, "today's answers", Tally(sendAll()), map[string]int{"replayed": 6})
+	first(func() { same(w.T, "the first answers", Tally(sendAll()), map[string]int{"ok": 6}) })
+	second(func() { same(w.T, "the second answers", Tally(sendAll()), map[string]int{"replayed": 6}) })
 	w.Deliver()
 	a.WantBalance(1500, 5)
 }
 
-// The release doesn't know an inbox row's position, nor today's code its dueAt.
 func TestSideBySideInboxRowsSurviveTransfers(t *testing.T) {
 	for name, transfers := range map[string]int{"by the release": 1, "and then by today's code": 2} {
 		t.Run(name, func(t *testing.T) {
@@ -84,81 +62,60 @@ func TestSideBySideInboxRowsSurviveTransfers(t *testing.T) {
 	}
 }
 
-func TestSideBySideTheReleaseKeepsAnInboxRowThatItCannotCredit(t *testing.T) {
-	w, released := sideBySide(t)
-	a := w.Player("a")
-	storesDown(w)
-	released(func() {
-		a.Verify(w.BuyPlay(playsim.BuyOptions{Consumed: true})).Want("store_unavailable")
-		w.Deliver()
-	})
-	w.Grant("a", "raises the wallet", 5)
-	w.StoresUp()
-	released(func() { w.ReconcileNow() })
-	w.ReconcileNow().OK()
-	w.WantCount("coinInbox", 0)
-	a.WantBalance(100, 5)
-}
-
-// The release rewrites a record's lines without their plans.
-func TestSideBySideAPlanThatTheReleaseErasedStillCounts(t *testing.T) {
-	w, released := sideBySide(t)
-	w.Configure("products: {monthly_pass: {plans: {monthly: {}, yearly: {paid: 3600}}}}")
-	a := w.Player("a")
-	w.BuyPlay(playsim.BuyOptions{Product: "monthly_pass", Plan: "yearly", AccountToken: a.Token()})
-	w.BuyPlay(playsim.BuyOptions{Rental: true, AccountToken: a.Token()})
-	sent := w.Deliver()
-	released(func() { notifyAll(w, sent) })
-	for _, record := range w.WantCount("coinReceipts", 2) {
-		same(t, "the plan after the release's write", record.List("lines")[0].Text("plan"), "")
-	}
-	a.Wallet().OK()
-	a.WantBalance(3600, 0)
-}
-
-// upgradedHalfway is an Apple subscription of a's whose upgrade left a little
-// over half of its first period, with both notifications.
-func upgradedHalfway(w *World, a User) []Notification {
-	r := w.BuyApple(applesim.BuyOptions{Product: "monthly_pass", AccountToken: a.Token(), Time: w.Now().Add(time.Hour - month/2)})
-	switchPlan(w, r, "gold_pass")
-	return w.TakeNotifications()
-}
-
-// The release rewrites a license's periods without what marks an upgrade.
-func TestSideBySideAnUpgradeWithNoOwnerYetIsStillCutShort(t *testing.T) {
-	w, released := sideBySide(t)
-	a := w.Player("a")
-	sent := upgradedHalfway(w, a)
-	notifyAll(w, sent)
-	released(func() { notifyAll(w, sent) })
-	a.Wallet().OK()
-	a.WantBalance(1150, 0)
-	same(t, "entitlements", len(liveAccess(w, a)), 1)
-}
-
-// Today's code has noted the cut, and the release credits both periods by its own rule.
-func TestSideBySideAnUpgradeThatTheReleaseCreditsKeepsWhatItGave(t *testing.T) {
-	w, released := sideBySide(t)
-	a := w.Player("a")
-	notifyAll(w, upgradedHalfway(w, a))
-	released(func() { a.Wallet().OK() })
-	a.WantBalance(1300, 0)
-	w.ReconcileNow().OK()
-	a.WantBalance(1300, 0)
-}
-
-func TestSideBySideADebtThatTheReleaseLeftIsSettled(t *testing.T) {
+func TestSideBySideEachVersionCreditsWhatTheOtherRecorded(t *testing.T) {
 	w, released := sideBySide(t)
 	a, b := w.Player("a"), w.Player("b")
-	released(func() {
-		r := buy(a, Play, "coins_100")
-		a.Spend("k", "hint").OK()
-		refund(w, r, 0)
+	// Each upgrade leaves a little over half of the first period, and has no owner until its buyer calls.
+	upgrade := func(u User) {
+		r := w.BuyApple(applesim.BuyOptions{Product: "monthly_pass", AccountToken: u.Token(), Time: w.Now().Add(time.Hour - month/2)})
+		switchPlan(w, r, "gold_pass")
+		w.BuyPlay(playsim.BuyOptions{AccountToken: u.Token()})
 		w.Deliver()
-		w.Grant("b", "k", 25)
-		transfer(w, a, b, "k").OK()
-	})
-	b.WantBalance(-10, 25)
-	b.Spend("k", "hint").OK()
-	b.WantBalance(0, 5)
+	}
+	upgrade(a)
+	released(func() { a.Wallet().OK(); upgrade(b) })
+	b.Wallet().OK()
+	w.ReconcileNow().OK()
+	for _, u := range []User{a, b} {
+		u.WantBalance(1250, 0)
+		same(t, "entitlements", len(liveAccess(w, u)), 1)
+	}
+}
+
+func TestSideBySideALimitCountsTheSpendsOfBothVersions(t *testing.T) {
+	w, released := sideBySide(t)
+	a := w.Player("a")
+	w.Grant("a", "k", 1000)
+	a.Spend("1", "gold_pack").OK()
+	released(func() { a.Spend("2", "gold_pack").OK() })
+	a.Spend("3", "gold_pack").OK()
+	released(func() { a.Spend("4", "gold_pack").Want("limit_reached") })
+	a.Spend("4", "gold_pack").Want("limit_reached")
+	wantBalances(w, a, parts{"coins": {0, 850}, "gold": {0, 3000}})
+}
+
+func TestSideBySideCoinsThatTheReleaseWritesOffCountWhenTheyExpired(t *testing.T) {
+	w, released := sideBySide(t)
+	a := w.Player("a")
+	end := w.Now().Add(3 * time.Second)
+	give(w, a, "before", Fields{"amount": 70, "expiresAt": end.Add(-time.Millisecond)}).OK()
+	give(w, a, "after", Fields{"amount": 5, "expiresAt": end.Add(time.Millisecond)}).OK()
+	time.Sleep(time.Until(end) + 10*time.Millisecond) // the other process has the real clock
+	released(func() { w.Grant("a", "k", 1) })
+	a.WantBalance(0, 1)
+	wantFigures(w, report(w, books.Period{From: end.Add(-Day), Until: end}), map[string]any{"currencies.coins.free.expired": -70, "currencies.coins.free.closing": 5})
+}
+
+func TestSideBySideEitherVersionErasesAWalletOfBoth(t *testing.T) {
+	w, released := sideBySide(t)
+	a, b := w.Player("first-player"), w.Player("second-player")
+	for _, u := range []User{a, b} {
+		buy(u, Play, "coins_100")
+		released(func() { buy(u, Apple, "monthly_pass"); u.Spend("1", "gold_pack").OK() })
+		u.Spend("2", "gold_pack").OK()
+	}
+	erase(w, a).OK()
+	released(func() { erase(w, b).OK() })
+	same(t, "what still names them", mentions(w, "-player"), nil)
+	wantFigures(w, report(w, monthOf(w, 0)), map[string]any{"currencies.coins.unspentBy.wallet.erased.coins": 600})
 }

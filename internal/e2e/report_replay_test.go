@@ -12,6 +12,7 @@ import (
 	"github.com/coinledger/coinledger/internal/check/simulation"
 	"github.com/coinledger/coinledger/internal/cli/books"
 	. "github.com/coinledger/coinledger/internal/e2e/backendtest"
+	"github.com/coinledger/coinledger/shared/ledger/catalog"
 	"github.com/coinledger/coinledger/shared/platform/db"
 	"github.com/coinledger/coinledger/shared/platform/doc"
 )
@@ -90,6 +91,13 @@ func (r *replay) step(uid string) {
 	currency, kind, paid := e.Text("currency"), e.Text("kind"), e.Int("paid")
 	if e.Text("source") == "test" {
 		kind = "test"
+	}
+	original := e
+	if kind == "reversal" {
+		original = r.entries[uid][slices.IndexFunc(r.entries[uid], func(o Fields) bool { return o["id"] == e["reverses"] })]
+	}
+	if original["kind"] == "spend" || original["kind"] == "charge" {
+		r.coins[currency+" on items"] += paid
 	}
 	r.coins[currency+" paid "+kind] += paid
 	r.coins[currency+" free "+kind] += e.Int("free") - e.Int("given")
@@ -170,33 +178,54 @@ var kindOfFlow = map[string]string{
 // wantReportsToMatchReplay reports on the periods between the cuts, and counts what it compared.
 func wantReportsToMatchReplay(t *testing.T, d db.DB, compared map[string]int, cuts ...time.Time) {
 	t.Helper()
+	source := books.Source{DB: d, Catalog: &catalog.Catalog{}, Now: cuts[len(cuts)-1]}
 	r := newReplay(t, d)
 	r.runUntil(cuts[0])
 	var last *books.Report
+	early := map[string]int64{} // by currency and part: expiries that have counted, and whose entries come later
 	for i, from := range cuts[:len(cuts)-1] {
-		report, err := books.Build(t.Context(), d, books.Period{From: from, Until: cuts[i+1]}, cuts[len(cuts)-1], func(int64) {})
+		report, err := books.Build(t.Context(), source, books.Period{From: from, Until: cuts[i+1]}, func(int64) {})
 		if err != nil {
 			t.Fatal(err)
 		}
-		before := maps.Clone(r.coins)
+		before, earned := maps.Clone(r.coins), map[string]int64{}
 		r.runUntil(cuts[i+1])
 		for currency, c := range report.Currencies {
 			for part, lines := range map[string]books.Sums{"paid": c.Paid, "free": c.Free} {
 				var opening, closing int64
 				for flow, kind := range kindOfFlow {
 					key := currency + " " + part + " " + kind
-					same(t, key, lines[flow].Int64(), r.coins[key]-before[key])
+					if flow != "expired" { // TestCoinsExpireInTheirOwnPeriodWheneverTheReportRuns checks their dates
+						same(t, key, lines[flow].Int64(), r.coins[key]-before[key])
+					}
 					opening, closing = opening+before[key], closing+r.coins[key]
 					compared[flow] += lines[flow].Sign() * lines[flow].Sign()
 				}
-				same(t, currency+" "+part, []int64{lines["opening"].Int64(), lines["closing"].Int64()}, []int64{opening, closing})
+				key := currency + " " + part
+				same(t, key+" opening", lines["opening"].Int64(), opening+early[key])
+				early[key] += lines["expired"].Int64() - r.coins[key+" expiry"] + before[key+" expiry"]
+				same(t, key+" closing", lines["closing"].Int64(), closing+early[key])
 			}
 			same(t, "unspent less debt", c.Unspent.Coins.Int64()+c.Debt["paid"].Int64(), c.Paid["closing"].Int64())
 			var onItems int64
 			for _, item := range c.Items {
 				onItems += item.Paid.Int64()
+				for code, micros := range item.Value {
+					earned[code] -= micros.Int64()
+				}
 			}
-			same(t, "paid coins by item", onItems, -c.Paid["spent"].Int64()-c.Paid["charged"].Int64())
+			same(t, "paid coins by item", onItems, before[currency+" on items"]-r.coins[currency+" on items"])
+		}
+		for code, micros := range report.Revenue["recognised"] {
+			earned[code] -= micros.Int64()
+		}
+		for _, cause := range []string{"adjustments", "imports", "refundsAndDebts"} {
+			for code, micros := range report.Recognised[cause] {
+				earned[code] -= micros.Int64()
+			}
+		}
+		for code, micros := range earned {
+			same(t, "revenue in "+code+" that has no cause", micros, 0)
 		}
 		if last != nil {
 			same(t, "the opening value", nonZero(report.Revenue["opening"]), nonZero(last.UnspentValue))

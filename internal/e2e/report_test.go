@@ -28,8 +28,12 @@ func monthOf(w *World, away int) books.Period {
 	return p
 }
 
+func booksOf(w *World, d db.DB) books.Source {
+	return books.Source{Project: w.Config.Project, DB: d, Catalog: w.Config.Catalog, Now: w.Now()}
+}
+
 func buildReport(w *World, d db.DB, p books.Period) *books.Report {
-	r, err := books.Build(w.T.Context(), d, p, w.Now(), func(int64) {})
+	r, err := books.Build(w.T.Context(), booksOf(w, d), p, func(int64) {})
 	w.Must(err)
 	return r
 }
@@ -239,7 +243,7 @@ func TestAnExportCountsAnUpgradeAsARefund(t *testing.T) {
 		w.Advance(Day)
 		a.Verify(w.FromApple(w.Apple.ChangePlan(r.ID, applesim.PlanChange{Product: "large", Period: 4 * Day}))).OK()
 		var out strings.Builder
-		w.Must(books.Exports["purchases"].Write(t.Context(), w.Meter, monthOf(w, 0), &out, false))
+		w.Must(books.Exports["purchases"].Write(t.Context(), booksOf(w, w.Meter), monthOf(w, 0), &out, false))
 		var first Fields
 		w.Must(json.NewDecoder(strings.NewReader(out.String())).Decode(&first))
 		wantFigures(w, first, map[string]any{"productId": "small", "refundedShare": "0.75000"})
@@ -258,7 +262,7 @@ func TestExportsFollowTheirSchemaAndKeepTextAsText(t *testing.T) {
 		payFor(w, a, 9)
 		export := func(name string, asCSV bool) string {
 			var out strings.Builder
-			w.Must(books.Exports[name].Write(t.Context(), w.Meter, p, &out, asCSV))
+			w.Must(books.Exports[name].Write(t.Context(), booksOf(w, w.Meter), p, &out, asCSV))
 			return out.String()
 		}
 

@@ -128,6 +128,6 @@ func (l *lab) reportReads(ctx context.Context, monthsBefore int) (int, error) {
 		}
 	}
 	counted := meter.New(database, 0)
-	_, err = books.Build(ctx, counted, books.Period{From: now.AddDate(0, 0, -14), Until: now.AddDate(0, 0, 14)}, now, func(int64) {})
+	_, err = books.Build(ctx, books.Source{DB: counted, Catalog: l.cfg.Catalog, Now: now}, books.Period{From: now.AddDate(0, 0, -14), Until: now.AddDate(0, 0, 14)}, func(int64) {})
 	return counted.Snapshot().Reads, err
 }

@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/coinledger/coinledger/shared/ledger/catalog"
 	"github.com/coinledger/coinledger/shared/ledger/wallet"
 	"github.com/coinledger/coinledger/shared/platform/db"
 	"github.com/coinledger/coinledger/shared/platform/doc"
@@ -23,26 +24,36 @@ import (
 
 const workers = 32
 
+// Source is the deployment whose books are read.
+type Source struct {
+	Project string
+	DB      db.DB
+	Catalog *catalog.Catalog // the one in force
+	Now     time.Time
+}
+
 // account is one wallet over a period.
 type account struct {
 	*lots.Ledger
 	opening    wallet.Balances
-	openingSeq int64
+	openingSeq int64        // of the last entry that was written before the period
 	entries    []lots.Entry // oldest first
 }
 
 // readAccount cuts a wallet's history at both ends of a period, by the same rule.
-func readAccount(l *lots.Ledger, p Period) account {
+func (s Source) readAccount(l *lots.Ledger, p Period) account {
 	since := l.Since(p.From)
-	a := account{Ledger: l, opening: l.Wallet.Balances.Plus(nil), openingSeq: l.Wallet.Seq - int64(len(since))}
-	slices.Reverse(since)
+	a := account{Ledger: l, opening: wallet.Balances{}.Plus(l.Wallet.Balances), openingSeq: l.Wallet.Seq - int64(len(since))}
 	for _, e := range since {
 		a.opening[e.Currency] = a.opening[e.Currency].Minus(e.Balance)
 	}
-	if end := slices.IndexFunc(since, func(e lots.Entry) bool { return !e.At.Before(p.Until) }); end >= 0 {
-		since = since[:end]
+	for e, at := range s.dated(l, since, p) {
+		if at.Before(p.From) {
+			a.opening[e.Currency] = a.opening[e.Currency].Plus(e.Balance)
+		} else if at.Before(p.Until) {
+			a.entries = append(a.entries, e)
+		}
 	}
-	a.entries = since
 	return a
 }
 
@@ -50,7 +61,7 @@ func readAccount(l *lots.Ledger, p Period) account {
 // Erased wallets come last, and one that was written since the walk began is
 // skipped if its first entry has been seen already.
 type walk[T any] struct {
-	db     db.DB
+	Source
 	period Period
 	read   func(account) T // runs for several wallets at once
 	use    func(T) error   // runs for one at a time, in order
@@ -60,11 +71,11 @@ type walk[T any] struct {
 	seen  map[uint64]struct{}
 }
 
-func eachAccount[T any](ctx context.Context, d db.DB, p Period, read func(account) T, use func(T) error) error {
-	w := &walk[T]{db: d, period: p, read: read, use: use, seed: maphash.MakeSeed(), seen: map[uint64]struct{}{}}
+func eachAccount[T any](ctx context.Context, s Source, p Period, read func(account) T, use func(T) error) error {
+	w := &walk[T]{Source: s, period: p, read: read, use: use, seed: maphash.MakeSeed(), seen: map[uint64]struct{}{}}
 	q := doc.All(wallet.Collection)
 	for _, erased := range []bool{false, true} {
-		for page, err := range db.Pages(ctx, d, q) {
+		for page, err := range db.Pages(ctx, s.DB, q) {
 			if err != nil {
 				return err
 			}
@@ -102,7 +113,7 @@ func (w *walk[T]) visit(ctx context.Context, page []doc.Snapshot) error {
 	for i, stored := range wallets {
 		if stored.Seq > 0 {
 			running.Go(func() error {
-				results[i] = w.readWallet(lots.Open(ctx, w.db, page[i].Path.ID(), stored))
+				results[i] = w.readWallet(lots.Open(ctx, w.DB, page[i].Path.ID(), stored))
 				return nil
 			})
 		}
@@ -110,7 +121,7 @@ func (w *walk[T]) visit(ctx context.Context, page []doc.Snapshot) error {
 	_ = running.Wait()
 
 	// An erasure that began meanwhile has taken entries away from under us.
-	again, err := w.db.Get(ctx, db.Paths(page))
+	again, err := w.DB.Get(ctx, db.Paths(page))
 	if err != nil {
 		return err
 	}
@@ -139,9 +150,9 @@ func (w *walk[T]) readWallet(l *lots.Ledger) (result visited[T]) {
 	if l.Wallet.Format > wallet.Format {
 		return visited[T]{err: fmt.Errorf("it has format %d; upgrade this command", l.Wallet.Format)}
 	}
-	a := readAccount(l, w.period)
+	a := w.readAccount(l, w.period)
 	first := a.entries
-	if a.openingSeq > 0 || len(first) == 0 {
+	if len(first) == 0 || first[0].Seq != 1 {
 		first = l.Find(doc.Where("", "seq", doc.Equal, int64(1)), 1)
 	}
 	if len(first) > 0 {

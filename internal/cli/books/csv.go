@@ -28,6 +28,7 @@ func (r *Report) WriteCSV(to io.Writer) error {
 			row(section, currency, name, code, Decimal(value[code], code))
 		}
 	}
+	row("project", "", r.Project, "", "")
 	row("period", "", r.From.Format(time.RFC3339), "from", "")
 	row("period", "", r.Until.Format(time.RFC3339), "until", "")
 	if r.Open {
@@ -61,6 +62,9 @@ func (r *Report) WriteCSV(to io.Writer) error {
 	}
 	for _, name := range revenueFlows {
 		money("deferred revenue", "", name, r.Revenue[name])
+	}
+	for _, name := range causes {
+		money("recognised from", "", name, r.Recognised[name])
 	}
 	w.Flush()
 	return w.Error()

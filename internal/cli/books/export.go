@@ -18,11 +18,13 @@ import (
 // Export is a table that can be streamed out.
 type Export struct {
 	Schema any // as 'bq load' takes it
-	Write  func(ctx context.Context, d db.DB, p Period, to io.Writer, asCSV bool) error
+	Write  func(ctx context.Context, s Source, p Period, to io.Writer, asCSV bool) error
 }
 
 // Exports has them by name.
-var Exports = map[string]Export{"entries": {entryColumns, writeEntries}, "purchases": {purchaseColumns, writePurchases}}
+var Exports = map[string]Export{
+	"entries": {entryColumns, writeEntries}, "purchases": {purchaseColumns, writePurchases}, "balances": {balanceColumns, writeBalances},
+}
 
 type entryRow struct {
 	lots.Entry
@@ -32,8 +34,8 @@ type entryRow struct {
 
 var entryColumns = []column[entryRow]{
 	{"uid", "STRING", "The wallet. An erased player's begins with erased:", func(e entryRow) any { return e.uid }},
-	{"entryId", "STRING", "Unique within the wallet", func(e entryRow) any { return e.ID }},
-	{"seq", "INTEGER", "The entry's number in its wallet", func(e entryRow) any { return e.Seq }},
+	{"entryId", "STRING", "Unique within the wallet; empty for an expiry that is not written yet", func(e entryRow) any { return e.ID }},
+	{"seq", "INTEGER", "The entry's number in its wallet, or 0 if it is not written yet", func(e entryRow) any { return e.Seq }},
 	{"postedAt", "TIMESTAMP", "When it was written", func(e entryRow) any { return e.At }},
 	{"kind", "STRING", "Why the balance changed", func(e entryRow) any { return string(e.Kind) }},
 	{"currency", "STRING", "The game's currency", func(e entryRow) any { return e.Currency }},
@@ -51,6 +53,7 @@ var entryColumns = []column[entryRow]{
 	{"expiresAt", "TIMESTAMP", "When the coins that it gave expire", func(e entryRow) any { return e.ExpiresAt }},
 	{"reason", "STRING", "The reason that your server gave", func(e entryRow) any { return e.Reason }},
 	{"metadata", "STRING", "The JSON that the caller attached", func(e entryRow) any { return e.Metadata }},
+	{"dueAt", "TIMESTAMP", "When an expiry's coins expired, if that is known", func(e entryRow) any { return e.Due }},
 }
 
 func linesJSON(lines []wallet.Line) string {
@@ -68,9 +71,9 @@ func linesJSON(lines []wallet.Line) string {
 	return string(text)
 }
 
-func writeEntries(ctx context.Context, d db.DB, p Period, to io.Writer, asCSV bool) error {
+func writeEntries(ctx context.Context, s Source, p Period, to io.Writer, asCSV bool) error {
 	return writeRows(to, asCSV, entryColumns, func(emit func(entryRow) error) error {
-		return eachAccount(ctx, d, p, func(a account) account { return a }, func(a account) error {
+		return eachAccount(ctx, s, p, func(a account) account { return a }, func(a account) error {
 			balances := a.opening
 			for _, e := range a.entries {
 				balances[e.Currency] = balances[e.Currency].Plus(e.Balance)
@@ -89,7 +92,7 @@ var purchaseColumns = []column[credit.Record]{
 	{"purchasedAt", "TIMESTAMP", "When the store says that it was paid", func(r credit.Record) any { return r.PurchasedAt }},
 	{"creditedAt", "TIMESTAMP", "When it reached a wallet", func(r credit.Record) any { return credited(r).At }},
 	{"status", "STRING", "held, credited, refunded or cancelled, as of the export", func(r credit.Record) any { return string(r.Status) }},
-	{"store", "STRING", "google_play or app_store", func(r credit.Record) any { return string(r.Store) }},
+	{"store", "STRING", "The store that sold it", func(r credit.Record) any { return string(r.Store) }},
 	{"app", "STRING", "The package name or bundle id", func(r credit.Record) any { return r.App }},
 	{"orderId", "STRING", "Play's order id or Apple's transaction id", func(r credit.Record) any { return cmp.Or(r.OrderID, r.TransactionID) }},
 	{"kind", "STRING", "one_time or subscription", func(r credit.Record) any { return string(r.Kind) }},
@@ -135,9 +138,9 @@ func refundedShare(r credit.Record) string {
 	return big.NewRat(min(returned.Parts, of), of).FloatString(5)
 }
 
-func writePurchases(ctx context.Context, d db.DB, p Period, to io.Writer, asCSV bool) error {
+func writePurchases(ctx context.Context, s Source, p Period, to io.Writer, asCSV bool) error {
 	return writeRows(to, asCSV, purchaseColumns, func(emit func(credit.Record) error) error {
-		for page, err := range db.Pages(ctx, d, credit.PurchasedSince(p.From)) {
+		for page, err := range db.Pages(ctx, s.DB, credit.PurchasedSince(p.From)) {
 			records, undecodable := db.Decode[credit.Record](page)
 			if err := cmp.Or(err, undecodable); err != nil {
 				return err

@@ -2,9 +2,11 @@ package books
 
 import (
 	_ "embed"
+	"fmt"
 	"html/template"
 	"io"
 	"math/big"
+	"regexp"
 
 	"github.com/coinledger/coinledger/internal/cli/console"
 )
@@ -12,7 +14,21 @@ import (
 //go:embed report.html
 var pageText string
 
-var page = template.Must(template.New("report").Parse(pageText))
+var page = template.Must(template.New("report").Funcs(template.FuncMap{"cell": cell}).Parse(pageText))
+
+var lastThreeDigits = regexp.MustCompile(`((?:^|[ -])\d+)(\d{3})\b`)
+
+// cell separates the thousands in amounts, and leaves names as they are.
+func cell(value any) string {
+	text := fmt.Sprint(value)
+	switch value.(type) {
+	case int64, *big.Int, Value, figure:
+		for lastThreeDigits.MatchString(text) {
+			text = lastThreeDigits.ReplaceAllString(text, "$1,$2")
+		}
+	}
+	return text
+}
 
 // bar is a stretch of a chart's row, in percent of its width.
 type bar struct {
@@ -48,5 +64,5 @@ func (r *Report) WriteHTML(to io.Writer) error {
 	for _, s := range r.sections() {
 		sections = append(sections, charted{s.Table, s.chart()})
 	}
-	return page.Execute(to, map[string]any{"Period": r.Period, "Summary": r.summary().Rows, "Sections": sections, "Note": r.Note})
+	return page.Execute(to, map[string]any{"Project": r.Project, "Period": r.Period, "Summary": r.summary().Rows, "Sections": sections, "Note": r.Note})
 }

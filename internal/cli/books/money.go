@@ -39,6 +39,14 @@ func (s Sums) Get(name string) *big.Int {
 // Value is real money: millionths of a unit, by ISO 4217 currency.
 type Value map[string]*big.Int
 
+func newValues(names []string) map[string]Value {
+	values := map[string]Value{}
+	for _, name := range names {
+		values[name] = Value{}
+	}
+	return values
+}
+
 func (v Value) add(other Value) { Sums(v).addAll(Sums(other)) }
 
 func (v Value) minus(other Value) Value {

@@ -13,11 +13,31 @@ type Period struct {
 	Zone  string    `json:"zone"`
 }
 
-// ParsePeriod reads a month, or two dates or times. A date means its first instant in the zone.
-func ParsePeriod(month, from, until, zone string) (p Period, err error) {
+func parseZone(zone string) (*time.Location, error) {
 	location, err := time.LoadLocation(zone)
 	if err != nil || zone == "Local" {
-		return p, fmt.Errorf("--zone %q is not a time zone such as Asia/Tokyo or UTC", zone)
+		return nil, fmt.Errorf("--zone %q is not a time zone such as Asia/Tokyo or UTC", zone)
+	}
+	return location, nil
+}
+
+// ParseEnd is ParsePeriod for a caller that needs only the end, so until may stand alone. Without any, the end is now.
+func ParseEnd(month, from, until, zone string, now time.Time) (p Period, err error) {
+	location, err := parseZone(zone)
+	switch {
+	case err != nil || month != "" || from != "":
+		return ParsePeriod(month, from, until, zone)
+	case until != "":
+		now, err = parseInstant("--until", until, location)
+	}
+	return Period{From: now, Until: now, Zone: location.String()}, err
+}
+
+// ParsePeriod reads a month, or two dates or times. A date means its first instant in the zone.
+func ParsePeriod(month, from, until, zone string) (p Period, err error) {
+	location, err := parseZone(zone)
+	if err != nil {
+		return p, err
 	}
 	p.Zone = location.String()
 	switch {

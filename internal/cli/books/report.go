@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/coinledger/coinledger/shared/ledger/catalog"
-	"github.com/coinledger/coinledger/shared/platform/db"
+	"github.com/coinledger/coinledger/shared/ledger/wallet"
 )
 
 // Note goes with every form of the report.
@@ -24,15 +24,21 @@ var flows = []string{
 // The same for the money that unspent paid coins cost.
 var revenueFlows = []string{"opening", "sold", "imported", "refunded", "recognised", "closing"}
 
+// The causes of recognised revenue.
+var causes = []string{"spentOn", "adjustments", "imports", "refundsAndDebts"}
+
 // Report is a period's books. docs/reports.md explains each figure.
 type Report struct {
+	Project string `json:"project"`
 	Period
 	Open         bool                 `json:"open"` // the period has not ended
 	Note         string               `json:"note"`
 	Wallets      int64                `json:"wallets"`
 	Currencies   map[string]*Currency `json:"currencies"`
 	UnspentValue Value                `json:"unspentValue"`
-	Revenue      map[string]Value     `json:"deferredRevenue"` // by line of revenueFlows
+	ErasedValue  Value                `json:"unspentValueInErasedWallets"` // part of UnspentValue
+	Recognised   map[string]Value     `json:"recognisedFrom"`              // by one of causes
+	Revenue      map[string]Value     `json:"deferredRevenue"`             // by line of revenueFlows
 }
 
 // Currency is the books of one of the game's currencies.
@@ -41,7 +47,7 @@ type Currency struct {
 	Free    Sums             `json:"free"`
 	Debt    Sums             `json:"debt"` // wallets, and their paid and free parts, at the end
 	Unspent *Holding         `json:"unspent"`
-	By      map[string]Group `json:"unspentBy"` // valueCurrency, country, store and age
+	By      map[string]Group `json:"unspentBy"` // valueCurrency, country, store, age and wallet
 	Items   map[string]*Item `json:"spentOn"`
 }
 
@@ -64,15 +70,15 @@ type Item struct {
 }
 
 // Build reads a period's report. It calls progress with the number of wallets read.
-func Build(ctx context.Context, d db.DB, p Period, now time.Time, progress func(wallets int64)) (*Report, error) {
-	r := &Report{Period: p, Open: p.Until.After(now), Note: Note, Currencies: map[string]*Currency{}, Revenue: map[string]Value{}}
-	for _, name := range revenueFlows {
-		r.Revenue[name] = Value{}
+func Build(ctx context.Context, source Source, p Period, progress func(wallets int64)) (*Report, error) {
+	r := &Report{
+		Project: source.Project, Period: p, Open: p.Until.After(source.Now), Note: Note, Currencies: map[string]*Currency{},
+		ErasedValue: Value{}, Revenue: newValues(revenueFlows), Recognised: newValues(causes),
 	}
 	r.currency(catalog.Coins)
-	agesAt := slices.MinFunc([]time.Time{p.Until, now}, time.Time.Compare)
+	agesAt := slices.MinFunc([]time.Time{p.Until, source.Now}, time.Time.Compare)
 	var read int64
-	err := eachAccount(ctx, d, p, statements, func(statements []statement) error {
+	err := eachAccount(ctx, source, p, statements, func(statements []statement) error {
 		if len(statements) > 0 {
 			r.Wallets++
 		}
@@ -104,7 +110,7 @@ func (r *Report) currency(id string) *Currency {
 	return r.Currencies[id]
 }
 
-var groupings = []string{"valueCurrency", "country", "store", "age"}
+var groupings = []string{"valueCurrency", "country", "store", "age", "wallet"}
 
 func (r *Report) add(s statement, now time.Time) {
 	c := r.currency(s.currency)
@@ -113,6 +119,14 @@ func (r *Report) add(s statement, now time.Time) {
 	for name, value := range s.revenue {
 		r.Revenue[name].add(value)
 	}
+	for name, value := range s.recognised {
+		r.Recognised[name].add(value)
+	}
+	owner := "active"
+	if wallet.IsErased(s.uid) {
+		owner = "erased"
+		r.ErasedValue.add(s.revenue["closing"])
+	}
 	if s.closing.Total() < 0 {
 		c.Debt.addInt("wallets", 1)
 	}
@@ -120,7 +134,7 @@ func (r *Report) add(s statement, now time.Time) {
 	c.Debt.addInt("free", min(s.closing.Free, 0))
 	for _, lot := range s.unspent {
 		c.Unspent.add(lot)
-		for i, name := range []string{lot.cost.Currency, lot.cost.Country, lot.cost.Store, age(lot.At, now)} {
+		for i, name := range []string{lot.cost.Currency, lot.cost.Country, lot.cost.Store, age(lot.At, now), owner} {
 			group, name := c.By[groupings[i]], cmp.Or(name, unknown)
 			if group[name] == nil {
 				group[name] = newHolding()

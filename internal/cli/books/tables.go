@@ -15,6 +15,9 @@ type section struct {
 	bars []*big.Int
 }
 
+// figure is a cell whose text is an amount, and not a name.
+type figure string
+
 func newSection(title, header string) *section {
 	return &section{Table: console.Table{Title: title, Header: strings.Split(header, ",")}}
 }
@@ -25,7 +28,10 @@ func (s *section) add(bar *big.Int, cells ...any) {
 }
 
 // labels are the names that a reader sees, where they differ from the JSON's.
-var labels = map[string]string{"received": "received from items", "refundsReversed": "refunds reversed", "test": "test purchases", "valueCurrency": "money currency"}
+var labels = map[string]string{
+	"received": "received from items", "refundsReversed": "refunds reversed", "test": "test purchases", "valueCurrency": "money currency",
+	"spentOn": "spends and charges", "refundsAndDebts": "refunds of spent coins, and debts paid",
+}
 
 func label(name string) string { return cmp.Or(labels[name], name) }
 
@@ -37,9 +43,18 @@ func (r *Report) sections() (all []*section) {
 		s := newSection("Deferred revenue in "+code, "LINE,"+console.Plain(code))
 		for _, name := range revenueFlows {
 			micros := Sums(r.Revenue[name]).Get(code)
-			s.add(micros, name, rounded(micros, code))
+			s.add(micros, name, figure(rounded(micros, code)))
 		}
-		all = append(all, s)
+		earned := newSection("Recognised revenue in "+code, "FROM,"+console.Plain(code))
+		for _, name := range causes {
+			if micros := Sums(r.Recognised[name]).Get(code); micros.Sign() != 0 {
+				earned.add(micros, label(name), figure(rounded(micros, code)))
+			}
+		}
+		if total := new(big.Int).Neg(Sums(r.Revenue["recognised"]).Get(code)); len(earned.Rows) > 1 {
+			earned.add(total, "total", figure(rounded(total, code)))
+		}
+		all = append(all, s, earned)
 	}
 	return slices.DeleteFunc(all, func(s *section) bool { return len(s.Rows) == 0 })
 }
@@ -91,12 +106,16 @@ func (c *Currency) sections(id string) []*section {
 
 func (r *Report) summary() console.Table {
 	t := console.Table{}
+	t.Add("Project", r.Project)
 	t.Add("Period", r.Period)
 	if r.Open {
 		t.Add("Status", "The period has not ended, so these figures will change.")
 	}
 	t.Add("Wallets", r.Wallets)
-	t.Add("Value of unspent paid coins", cmp.Or(r.UnspentValue.String(), "0"))
+	t.Add("Value of unspent paid coins", figure(cmp.Or(r.UnspentValue.String(), "0")))
+	if len(r.ErasedValue) > 0 {
+		t.Add("Of that, in erased wallets", r.ErasedValue)
+	}
 	for _, id := range keys(r.Currencies) {
 		if n := r.Currencies[id].Unspent.WithoutPrice; n.Sign() > 0 {
 			t.Add("Paid "+id+" without a known price", n)

@@ -32,6 +32,15 @@ type Ledger struct {
 	unreadSeq int64   // entries up to this number have not been searched for sources
 	pageSize  int
 	transfers map[int64][]Lot // the lots just after each, by its entry's number
+
+	recent []numbered      // the newest entries of every kind, newest first and without gaps
+	before wallet.Balances // the balances before the oldest of those
+}
+
+// numbered is an entry with the balance of its currency after it.
+type numbered struct {
+	Entry
+	after wallet.Balance
 }
 
 // reader is shared with the ledgers of the wallets that were transferred in.
@@ -40,15 +49,17 @@ type reader struct {
 	db      db.DB
 	err     error
 	records map[string]credit.Record
+	ledgers map[string]*Ledger
 }
 
 // Open returns the ledger of a wallet as it was read. Later entries are ignored.
 func Open(ctx context.Context, d db.DB, id string, w wallet.Wallet) *Ledger {
-	return (&reader{ctx: ctx, db: d, records: map[string]credit.Record{}}).open(id, w)
+	return (&reader{ctx: ctx, db: d, records: map[string]credit.Record{}, ledgers: map[string]*Ledger{}}).open(id, w)
 }
 
 func (r *reader) open(id string, w wallet.Wallet) *Ledger {
-	return &Ledger{ID: id, Wallet: w, reader: r, unreadSeq: w.Seq, transfers: map[int64][]Lot{}}
+	r.ledgers[id] = &Ledger{ID: id, Wallet: w, reader: r, unreadSeq: w.Seq, transfers: map[int64][]Lot{}, before: wallet.Balances{}.Plus(w.Balances)}
+	return r.ledgers[id]
 }
 
 // Err returns the first failure.
@@ -99,30 +110,74 @@ func (l *Ledger) Find(q doc.Query, limit int) (entries []Entry) {
 	return entries[:min(len(entries), limit)]
 }
 
-// after returns the entries after the one with a number, newest first.
-func (l *Ledger) after(seq int64) []Entry {
-	return l.Find(doc.Where("", "seq", doc.Above, seq), math.MaxInt)
+// Entry returns the entry with an id, which is zero if there is none.
+func (l *Ledger) Entry(id string) (e Entry) {
+	for _, place := range l.places() {
+		if e = (Entry{id, get[wallet.Entry](l.reader, doc.PathOf(wallet.Under(place, wallet.Entries), id))}); e.Seq != 0 {
+			break
+		}
+	}
+	return e
+}
+
+// remember adds entries, newest first, to the recent ones, as far as they leave no gap.
+func (l *Ledger) remember(entries []Entry) {
+	for _, e := range entries {
+		if e.Seq == l.Wallet.Seq-int64(len(l.recent)) {
+			l.recent = append(l.recent, numbered{e, l.before[e.Currency]})
+			l.before[e.Currency] = l.before[e.Currency].Minus(e.Balance)
+		}
+	}
+}
+
+// readBackTo makes the recent entries reach the one with a number, and reports whether they do.
+func (l *Ledger) readBackTo(seq int64) bool {
+	oldest := func() int64 { return l.Wallet.Seq - int64(len(l.recent)) + 1 }
+	if seq < oldest() && l.err == nil {
+		q := doc.Query{OrderBy: "seq", Descending: true, AfterValue: oldest()}
+		if l.remember(l.Find(q, int(oldest()-seq))); seq < oldest() {
+			l.err = cmp.Or(l.err, fmt.Errorf("entry %d of wallet %q is missing; run 'coinledger audit'", oldest()-1, l.ID))
+		}
+	}
+	return seq >= oldest() && seq <= l.Wallet.Seq
+}
+
+func (l *Ledger) numbered(seq int64) numbered {
+	if !l.readBackTo(seq) {
+		return numbered{}
+	}
+	return l.recent[l.Wallet.Seq-seq]
+}
+
+// Back yields the entries from a number back, each with the balance of its currency after it.
+func (l *Ledger) Back(from int64) iter.Seq2[Entry, wallet.Balance] {
+	return func(yield func(Entry, wallet.Balance) bool) {
+		for seq := from; seq > 0; seq-- {
+			if seq <= l.Wallet.Seq-int64(len(l.recent)) {
+				l.readBackTo(max(seq-(from-seq)-3, 1)) // each page is longer than all before it
+			}
+			if e := l.numbered(seq); e.Seq == 0 || !yield(e.Entry, e.after) {
+				return
+			}
+		}
+	}
 }
 
 // Since returns the entries from the first one that is dated at or after a time,
-// newest first. Instances' clocks differ a little, so a few of them may be dated
+// oldest first. Instances' clocks differ a little, so a few of them may be dated
 // earlier. No entry that is written later can move that cut. Call it first, or not at all.
-func (l *Ledger) Since(from time.Time) []Entry {
-	entries := l.Find(doc.Where("", "at", doc.AtLeast, from), math.MaxInt)
-	if len(entries) > 0 {
-		l.unreadSeq = entries[len(entries)-1].Seq - 1
+func (l *Ledger) Since(from time.Time) (entries []Entry) {
+	if found := l.Find(doc.Where("", "at", doc.AtLeast, from), math.MaxInt); len(found) > 0 {
+		l.unreadSeq = found[len(found)-1].Seq - 1
+		l.remember(found)
+		l.readBackTo(l.unreadSeq + 1)
 	}
-	if int64(len(entries)) < l.Wallet.Seq-l.unreadSeq {
-		entries = l.after(l.unreadSeq)
-	}
-	if missing := l.Wallet.Seq - l.unreadSeq - int64(len(entries)); missing != 0 {
-		l.err = cmp.Or(l.err, fmt.Errorf("%d of its entries are missing; run 'coinledger audit'", missing))
-	}
-	for _, e := range entries {
-		if slices.Contains(sourceKinds, string(e.Kind)) {
-			l.sources = append(l.sources, e)
+	for _, e := range l.recent {
+		if entries = append(entries, e.Entry); slices.Contains(sourceKinds, string(e.Kind)) {
+			l.sources = append(l.sources, e.Entry)
 		}
 	}
+	slices.Reverse(entries)
 	return entries
 }
 
@@ -130,15 +185,16 @@ var sourceKinds = []string{
 	string(wallet.Purchase), string(wallet.Refund), string(wallet.RefundReversal), string(wallet.Import), string(wallet.Transfer),
 }
 
-// sourcesUpTo yields the entries that add or remove lots, from a number back.
+// sourceUpTo returns the newest entry up to a number that adds or removes lots, or a zero one.
 // Spends are not read, so a long history of them costs nothing.
-func (l *Ledger) sourcesUpTo(seq int64) iter.Seq[Entry] {
-	return func(yield func(Entry) bool) {
+func (l *Ledger) sourceUpTo(seq int64) Entry {
+	for {
 		i, _ := slices.BinarySearchFunc(l.sources, seq, func(e Entry, seq int64) int { return cmp.Compare(seq, e.Seq) })
-		for ; i < len(l.sources) || l.readSources(); i++ {
-			if e := l.sources[i]; e.Seq <= seq && !yield(e) {
-				return
-			}
+		if i < len(l.sources) {
+			return l.sources[i]
+		}
+		if !l.readSources() {
+			return Entry{}
 		}
 	}
 }

@@ -6,7 +6,6 @@
 package lots
 
 import (
-	"iter"
 	"maps"
 	"math/big"
 	"slices"
@@ -26,23 +25,6 @@ type Lot struct {
 
 	Net     int64 // its coins, less those refunded
 	Unspent int64
-}
-
-// Unspent returns the lots that a paid balance is made of, newest first. Each
-// lot comes with the most that can be left of it. It reads no more than it needs.
-func Unspent(paid int64, newestFirst iter.Seq[Lot]) (unspent []Lot) {
-	if paid <= 0 {
-		return nil
-	}
-	for lot := range newestFirst {
-		if lot.Unspent = min(lot.Unspent, paid); lot.Unspent > 0 {
-			unspent = append(unspent, lot)
-			if paid -= lot.Unspent; paid == 0 {
-				return unspent
-			}
-		}
-	}
-	return append(unspent, Lot{Net: paid, Unspent: paid})
 }
 
 // Cost is what was paid for some coins, and where. It keeps the total and the

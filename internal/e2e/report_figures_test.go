@@ -1,0 +1,196 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/big"
+	"strings"
+	"testing"
+
+	"github.com/coinledger/coinledger/internal/cli/books"
+	. "github.com/coinledger/coinledger/internal/e2e/backendtest"
+	"github.com/coinledger/coinledger/internal/fake/applesim"
+	"github.com/coinledger/coinledger/internal/fake/dbtest"
+	"github.com/coinledger/coinledger/shared/platform/doc"
+)
+
+func exported(w *World, name string, p books.Period) (rows []Fields) {
+	var out strings.Builder
+	w.Must(books.Exports[name].Write(w.T.Context(), booksOf(w, w.Meter), p, &out, false))
+	for line := range strings.Lines(out.String()) {
+		var row Fields
+		w.Must(json.Unmarshal([]byte(line), &row))
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+func sumOf(rows []Fields, column string) (sum int64) {
+	for _, row := range rows {
+		sum += row.Int(column)
+	}
+	return sum
+}
+
+// payYen buys 100 paid coins on the App Store.
+func payYen(w *World, u User, yen int64) {
+	u.Verify(w.BuyApple(applesim.BuyOptions{AccountToken: u.Token(), Storefront: "JPN", Currency: "JPY", PriceMicros: yen * 1e6})).OK()
+}
+
+func chargeAmount(w *World, u User, key string, amount any) (entryID string) {
+	return w.Nobody().Call("chargeCoins", Fields{"uid": u.UID, "idempotencyKey": key, "amount": amount, "reason": "test"}).OK().Result.Text("entryId")
+}
+
+func TestAReportShowsTheValueInErasedWallets(t *testing.T) {
+	each(t, func(_ *testing.T, w *World) {
+		payYen(w, w.Player("a"), 1000)
+		payYen(w, w.Player("b"), 160)
+		erase(w, w.Player("a")).OK()
+		wantFigures(w, report(w, monthOf(w, 0)), map[string]any{
+			"unspentValue.JPY": "1160", "unspentValueInErasedWallets.JPY": "1000",
+			"currencies.coins.unspentBy.wallet.erased.coins": 100, "currencies.coins.unspentBy.wallet.active.value.JPY": "160",
+		})
+	})
+}
+
+func TestAReversedChargeEarnsNothing(t *testing.T) {
+	each(t, func(t *testing.T, w *World) {
+		a := w.Player("a")
+		payYen(w, a, 100)
+		payYen(w, a, 800)
+		undone, late := chargeAmount(w, a, "undone", 90), chargeAmount(w, a, "undone later", 20)
+		spendHints(a, "k", 50)
+		adjust(w, thousand, a, "undo", Fields{"reverse": undone}).OK()
+		adjust(w, thousand, a, "take", Fields{"amount": -10}).OK()
+		june := report(w, monthOf(w, 0))
+		wantFigures(w, june, map[string]any{
+			"currencies.coins.paid.charged": -110, "currencies.coins.paid.reversed": 90,
+			"currencies.coins.spentOn.(no item)":      "map[free:0 paid:20 quantity:1 value:map[JPY:20]]",
+			"currencies.coins.spentOn.hint.value.JPY": "50", // the cheap coins, as if there had been no charge of 90
+			"recognisedFrom.spentOn.JPY":              "70", "recognisedFrom.adjustments.JPY": "10", "deferredRevenue.recognised.JPY": "-80",
+		})
+
+		w.Advance(31 * Day)
+		adjust(w, thousand, a, "undo later", Fields{"reverse": late}).OK()
+		same(t, "June's items", report(w, monthOf(w, -1)).Get("currencies"), june.Get("currencies"))
+		wantFigures(w, report(w, monthOf(w, 0)), map[string]any{
+			"currencies.coins.spentOn.(no item)": "map[free:0 paid:-20 quantity:-1 value:map[JPY:-20]]", "deferredRevenue.recognised.JPY": "20",
+		})
+	})
+}
+
+func TestAReversedOrderInTwoCurrenciesLeavesBothListsOfItems(t *testing.T) {
+	withEconomy(t, func(_ *testing.T, w *World, a User) {
+		w.Grant("a", "k", 1000)
+		a.Spend("kept", "gold_pack").OK()
+		pack, castle := a.Spend("k", "gold_pack").OK().Result.Text("entryId"), a.Spend("c", "castle").OK().Result.Text("entryId")
+		adjust(w, thousand, a, "pack", Fields{"reverse": pack}).OK()
+		w.Advance(31 * Day)
+		adjust(w, `{"coins": 1000, "gold": 1000}`, a, "castle", Fields{"reverse": castle}).OK()
+		wantFigures(w, report(w, monthOf(w, -1)), map[string]any{"currencies.coins.spentOn.gold_pack.free": 50, "currencies.gold.spentOn.gold_pack": nil})
+		wantFigures(w, report(w, monthOf(w, 0)), map[string]any{"currencies.coins.spentOn.castle.free": -10, "currencies.gold.spentOn.castle.free": -400})
+	})
+}
+
+// The report must follow a charge of which a part comes back, whatever writes that entry.
+func TestAReportCountsWhatWasFinallyCharged(t *testing.T) {
+	each(t, func(t *testing.T, w *World) {
+		a := w.Player("a")
+		payYen(w, a, 200)
+		w.Grant("a", "k", 20)
+		giveBackPaid(w, a, chargeAmount(w, a, "k", 100), 70)
+		wantFigures(w, report(w, monthOf(w, 0)), map[string]any{
+			"currencies.coins.paid.charged": -10, "currencies.coins.free.charged": -20, "currencies.coins.paid.reversed": 0,
+			"currencies.coins.spentOn.(no item)": "map[free:20 paid:10 quantity:1 value:map[JPY:20]]", "deferredRevenue.recognised.JPY": "-20",
+		})
+	})
+}
+
+func TestExportedBalancesAddUpToTheReport(t *testing.T) {
+	each(t, func(t *testing.T, w *World) {
+		a, erased, debtor := w.Player("a"), w.Player("erased"), w.Player("debtor")
+		payYen(w, a, 160)
+		payFor(w, a, 3)
+		payYen(w, erased, 1000)
+		importPlayers(w, "uid,paid,free\nimported,40,7\n")
+		spendHints(a, "k", 30)
+		w.Grant("a", "k", 5)
+		refunded := payFor(w, debtor, 1)
+		spendHints(debtor, "k", 10)
+		w.Reconcile().OK()
+		refund(w, refunded, 0)
+		w.Deliver()
+		erase(w, erased).OK()
+		june := monthOf(w, 0)
+		w.Advance(31 * Day)
+		spendHints(a, "later", 100)
+
+		rows, values := exported(w, "balances", june), map[string]*big.Rat{"JPY": {}, "USD": {}}
+		var got []string
+		for _, row := range rows {
+			uid, _, _ := strings.Cut(row.Text("uid"), ":")
+			got = append(got, fmt.Sprintln(uid, row["erased"], row["paid"], row["free"], row["value"], row["valueCurrency"]))
+			if value, ok := new(big.Rat).SetString(row.Text("value")); ok {
+				values[row.Text("valueCurrency")].Add(values[row.Text("valueCurrency")], value)
+			}
+		}
+		same(t, "rows", got, []string{
+			"a false 70 5 112 JPY\n", "a false 100 0 3.00 USD\n", "debtor false -10 0 <nil> <nil>\n",
+			"imported false 40 7 <nil> <nil>\n", "erased true 100 0 1000 JPY\n",
+		})
+		wantFigures(w, report(w, june), map[string]any{
+			"currencies.coins.paid.closing": sumOf(rows, "paid"), "currencies.coins.free.closing": sumOf(rows, "free"),
+			"unspentValue.JPY": values["JPY"].FloatString(0), "unspentValue.USD": values["USD"].FloatString(2),
+		})
+	})
+}
+
+func TestTheHTMLReportNamesTheProjectAndSeparatesThousands(t *testing.T) {
+	each(t, func(t *testing.T, w *World) {
+		w.Configure("items: {pack2027: {price: 1000}}")
+		a := w.Player("a")
+		importPlayers(w, "uid,paid,paidValue,valueCurrency\na,1235567,12355.67,USD\n")
+		a.Spend("k", "pack2027").OK()
+		var page strings.Builder
+		w.Must(buildReport(w, w.Meter, monthOf(w, 0)).WriteHTML(&page))
+		for _, want := range []string{
+			"<h1>Coin report for " + w.Config.Project, "<td>1,234,567</td>", "<td>-1,000</td>", "<dd>12,345.67 USD</dd>", "<td>12,355.67</td>",
+			"<td>pack2027</td>", "2026-06-01",
+		} {
+			same(t, want, strings.Contains(page.String(), want), true)
+		}
+	})
+}
+
+func TestTransfersBackAndForthCostAReportTheSameReadsEach(t *testing.T) {
+	inMemory(t, func(t *testing.T, w *World) {
+		from, to := w.Player("a"), w.Player("b")
+		payYen(w, from, 160)
+		reads := map[int]int{}
+		for n := 1; n <= 40; n++ {
+			transfer(w, from, to, fmt.Sprint(n)).OK()
+			if from, to = to, from; n == 10 || n == 40 {
+				w.Meter.Reset()
+				wantFigures(w, report(w, monthOf(w, 0)), map[string]any{"unspentValue.JPY": "160"})
+				reads[n] = w.Meter.Reset().Reads
+			}
+		}
+		if t.Log(reads); reads[40] > 5*reads[10] {
+			t.Errorf("four times the transfers take %d reads against %d", reads[40], reads[10])
+		}
+	})
+}
+
+// giveBackPaid stores a reversal of some of an entry's paid coins.
+func giveBackPaid(w *World, u User, entryID string, paid int64) {
+	w.SkipBooks = true // the entry is all that is written of the undoing
+	path := "coinWallets/" + u.UID
+	wallet := w.Doc(path)
+	wallet["seq"], wallet.Map("balances.coins")["paid"] = wallet.Int("seq")+1, wallet.Int("balances.coins.paid")+paid
+	dbtest.Put(w.T, w.Raw, map[doc.Path]map[string]any{
+		doc.Path(path): wallet,
+		doc.PathOf(u.Path("ledger"), "reversal-part"): {
+			"seq": wallet["seq"], "kind": "reversal", "reverses": entryID, "currency": "coins", "paid": paid, "free": int64(0), "at": w.Now(),
+		},
+	})
+}
