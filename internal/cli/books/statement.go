@@ -63,7 +63,7 @@ func (a account) statement(currency string, entries []lots.Entry) statement {
 			money = amountOf(m.Imported.Value).minus(amountOf(m.Imported.ValueBefore))
 			s.revenue["imported"].add(money)
 		case m.ReceiptID != "" && m.Paid != 0:
-			money = valueOf(a.Cost(lots.Lot{ReceiptID: m.ReceiptID}, currency), m.Paid)
+			money = valueOf(a.Cost(a.LotOf(m.Entry), currency), m.Paid)
 			if m.Kind == wallet.Purchase {
 				s.revenue["sold"].add(money)
 			} else {

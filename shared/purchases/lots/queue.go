@@ -24,7 +24,7 @@ type Queue struct {
 // with their number before. That begins now, from zero.
 func (l *Ledger) Queue(currency string, paid, seq int64, changed func(lot Lot, before int64)) *Queue {
 	q := &Queue{
-		older: &walk{ledger: l, currency: currency, seq: seq, later: map[string]int64{}}, changed: changed,
+		older: l.walkFrom(currency, seq), changed: changed,
 		lots: map[int]*supply{0: {}}, positions: map[string]int{}, paid: paid,
 	}
 	q.moveFront()

@@ -35,6 +35,10 @@ type walk struct {
 	imported []*wallet.Imported // these coins were bought before any other, so they come last
 }
 
+func (l *Ledger) walkFrom(currency string, seq int64) *walk {
+	return &walk{ledger: l, currency: currency, seq: seq, later: map[string]int64{}}
+}
+
 // next returns the next older lot. The last stands for coins whose origin isn't found, and has no limit.
 func (w *walk) next() *supply {
 	for len(w.found) == 0 && w.seq > 0 {
@@ -87,4 +91,20 @@ func (w *walk) noteImport(i *wallet.Imported, coins int64) {
 
 func purchased(e Entry) Lot {
 	return Lot{ReceiptID: e.ReceiptID, At: e.At, Net: e.Paid, Unspent: e.Paid}
+}
+
+// LotOf returns the lot that the entry of a purchase or a refund is about. The coins of a
+// purchase from before the studio moved in came with an import, so its refund is about those.
+func (l *Ledger) LotOf(e Entry) Lot {
+	if e.Source != string(wallet.Import) {
+		return Lot{ReceiptID: e.ReceiptID}
+	}
+	w := l.walkFrom(e.Currency, e.Seq)
+	for len(w.imported) == 0 && w.seq > 0 {
+		w.step()
+	}
+	if len(w.imported) == 0 {
+		return Lot{}
+	}
+	return Lot{Imported: w.imported[0]}
 }
