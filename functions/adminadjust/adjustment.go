@@ -2,13 +2,10 @@ package adminadjust
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/coinledger/coinledger/shared/ledger/catalog"
 	"github.com/coinledger/coinledger/shared/ledger/operator"
 	"github.com/coinledger/coinledger/shared/ledger/wallet"
-	"github.com/coinledger/coinledger/shared/platform/doc"
-	"github.com/coinledger/coinledger/shared/platform/fault"
 )
 
 // adjustment is a checked request. Everything in this file is a pure decision.
@@ -69,50 +66,14 @@ func giftOrTakeBack(t wallet.Tx, amount catalog.Amounts) (c wallet.Change, count
 // reversal undoes an operation exactly. Only the coins that it gives count, so a
 // mistaken grant of any size can be undone.
 func reversal(t wallet.Tx, uid, id string, transfers []string) (c wallet.Change, counted catalog.Amounts, err error) {
-	id = cmp.Or(t.Entry(uid, id).Operation, id)
-	w, entries := t.Wallet(uid), t.Operation(uid, id)
-	first, mark := entries[0], doc.Open[operator.Reversed](t.Tx, doc.PathOf(wallet.Under(uid, wallet.Reversals), id))
-	emptiedSeq := w.EmptiedSeq
+	undo, err := t.Reverse(uid, id)
 	for _, transfer := range transfers {
-		emptiedSeq = max(emptiedSeq, t.Entry(uid, transfer).Seq)
-	}
-	switch {
-	case first.Seq == 0:
-		return c, nil, fault.New(fault.UnknownOrder, "this player has no entry %.200q", id)
-	case !slices.Contains([]wallet.Kind{wallet.Spend, wallet.Charge, wallet.Grant, wallet.Adjustment}, first.Kind):
-		return c, nil, fault.New(fault.InvalidRequest, "only a spend, a charge, a grant or an adjustment can be reversed, and this is a %s", first.Kind)
-	case mark.By != "":
-		return c, nil, fault.New(fault.AlreadyReversed, "this entry has been reversed already").With(map[string]any{"entryId": mark.By})
-	case first.Seq <= emptiedSeq:
-		return c, nil, fault.New(fault.InvalidRequest, "the wallet has been transferred since this entry; adjust the wallet that received it")
-	case !first.ExpiresAt.IsZero() && !first.ExpiresAt.After(t.Now):
-		return c, nil, fault.New(fault.Expired, "what was left of this grant has expired already")
-	}
-
-	c = wallet.Change{Exact: wallet.Balances{}, Reverses: id}
-	var expiring []wallet.Expiring
-	for _, e := range entries {
-		c.Exact[e.Currency] = wallet.Balance{}.Minus(e.Balance)
-		counted = counted.Plus(catalog.Amounts{e.Currency: max(e.Given-e.Total(), 0)}, 1)
-		if expiring = append(expiring, e.Drawn...); !e.ExpiresAt.IsZero() {
-			expiring = append(expiring, wallet.Expiring{Currency: e.Currency, Amount: -e.Free, ExpiresAt: e.ExpiresAt})
+		if seq := t.Entry(uid, transfer).Seq; err == nil && undo.Seq() <= seq {
+			err = wallet.ErrTransferred()
 		}
 	}
-	c.Also = func(reversalID string, reversals []wallet.Entry) {
-		mark.By = reversalID
-		for i := range reversals {
-			reversals[i].Kind = wallet.Reversal
-		}
-		for _, name := range first.Unlocks {
-			t.Entitlement(uid, name).Remove(wallet.Cause{EntryID: id})
-		}
-		for _, line := range first.Lines {
-			t.Entitlement(uid, line.ItemID).Remove(wallet.Cause{EntryID: id})
-			if usage := t.Usage(uid, line.ItemID); !usage.From.After(first.At) {
-				usage.Count = max(usage.Count-line.Quantity, 0)
-			}
-		}
+	if err != nil {
+		return c, nil, err
 	}
-	c.Expiring = expiring
-	return c, counted, nil
+	return wallet.Change{Undo: undo}, undo.Returned, nil
 }

@@ -37,7 +37,7 @@ func New(env *boot.Env) http.Handler {
 		if err := auth.CheckExists(ctx, env.Users, r.UID); err != nil {
 			return none, err
 		}
-		gift := wallet.Gift{Amount: catalog.Amounts(r.Amount).Plus(nil, 0), ExpiresAt: r.ExpiresAt.Time, Unlocks: r.Unlocks}
+		gift := wallet.Gift{Amount: catalog.Amounts(r.Amount).NonZero(), ExpiresAt: r.ExpiresAt.Time, Unlocks: r.Unlocks}
 		posted, err := boot.Decide(ctx, env, r.UID, func(t wallet.Tx) (wallet.Posted, error) { return t.Grant(grant, gift) })
 		return api.NewGranted(posted), err
 	})

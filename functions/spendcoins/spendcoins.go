@@ -23,6 +23,7 @@ type request struct {
 	api.Item
 	Items         []api.Item `json:"items"`
 	ExpectedTotal api.Amount `json:"expectedTotal"`
+	ExpectedGives api.Amount `json:"expectedGives"`
 	ExpiresAt     api.Time   `json:"expiresAt"`
 	// UID is whose order this is. An SDK fetches its ID token inside the call,
 	// by when another account may have signed in.
@@ -37,8 +38,8 @@ func (r request) order() (wallet.Order, error) {
 		r.Items = []api.Item{r.Item}
 	}
 	lines, err := api.OrderLines(r.Items)
-	order := wallet.Order{Lines: lines, ExpectedTotal: catalog.Amounts(r.ExpectedTotal), ExpiresAt: r.ExpiresAt.Time}
-	return order, cmp.Or(err, r.ExpectedTotal.RefuseNegative("expectedTotal"))
+	order := wallet.Order{Lines: lines, ExpectedTotal: catalog.Amounts(r.ExpectedTotal), ExpectedGives: catalog.Amounts(r.ExpectedGives), ExpiresAt: r.ExpiresAt.Time}
+	return order, cmp.Or(err, r.ExpectedTotal.RefuseNegative("expectedTotal"), r.ExpectedGives.RefuseNegative("expectedGives"))
 }
 
 // New returns the handler.

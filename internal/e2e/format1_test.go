@@ -25,7 +25,7 @@ func TestFormat1OppositeSignsAreSettled(t *testing.T) {
 		f.Grant("debtor", "new", 80) // to -230 paid and -50 free
 		debtor.WantBalance(-200, 0)
 		f.hear("full refund reversed")
-		debtor.WantBalance(300, 50)
+		debtor.WantBalance(270, 80) // the granted coins are free again
 		f.expect("debtor", 80+550, nil)
 	})
 }

@@ -15,6 +15,7 @@ type running struct {
 	// mayExpire is the most coins that can be waiting to expire: those granted
 	// with an expiry or received by a transfer, less those that have expired.
 	mayExpire int64
+	standing  standing
 }
 
 // replay checks the entries up to the wallet's seq, and returns the next.
@@ -32,7 +33,7 @@ func replay(v *view, path doc.Path, w *wallet, stream iter.Seq[entry]) (beyond e
 		} else if e.Seq == seq && seq > 0 {
 			v.report("seq", e.path, "another entry has seq %d too", seq)
 		}
-		if e.Format < format || e.Format > w.Format {
+		if e.Format < min(format, settledFormat) || e.Format > newestFormat || e.Format >= settledFormat && w.Format < settledFormat {
 			v.report("malformed", e.path, "its format is older than an earlier entry's, or newer than its wallet's")
 		}
 		before := balances[e.Currency]
@@ -49,7 +50,7 @@ func replay(v *view, path doc.Path, w *wallet, stream iter.Seq[entry]) (beyond e
 			reversed[e.Reverses] = true
 		}
 		seq, format = max(seq, e.Seq), e.Format
-		balances[e.Currency] = running{before.plus(e.coins()), e, before.mayExpireAfter(e)}
+		balances[e.Currency] = running{before.plus(e.coins()), e, before.mayExpireAfter(e), before.standing.after(e)}
 	}
 	if seq < w.Seq {
 		v.report("seq", path, "entries %d to %d are missing", seq+1, w.Seq)
@@ -57,6 +58,9 @@ func replay(v *view, path doc.Path, w *wallet, stream iter.Seq[entry]) (beyond e
 
 	checkExpiring(v, path, w, balances)
 	checkDebtSince(v, path, w, format)
+	for _, currency := range slices.Sorted(maps.Keys(balances)) {
+		checkNoTrace(v, path, currency, balances[currency].standing)
+	}
 	for currency := range w.Balances {
 		balances[currency] = running{coins: balances[currency].coins}
 	}
@@ -78,8 +82,10 @@ func replay(v *view, path doc.Path, w *wallet, stream iter.Seq[entry]) (beyond e
 // such rule, so its entries may leave the parts in any state.
 func checkSigns(v *view, e entry, before running) {
 	settles := e.Kind == "settlement"
+	// An undoing takes several entries, and may move coins back between the parts.
+	undoing := e.Format >= undoingFormat && before.standing.undoing && e.At.Equal(before.last.At)
 	switch {
-	case !before.opposite():
+	case !before.opposite(), undoing:
 	case before.last.Format >= settledFormat && (!settles || !e.At.Equal(before.last.At)):
 		v.report("settlement", before.last.path, "it leaves %v, and its commit has no settlement", before.coins)
 	case e.Format >= settledFormat && !settles:
@@ -91,7 +97,7 @@ func checkSigns(v *view, e entry, before running) {
 	after := before.plus(e.coins())
 	if e.coins().total() != 0 {
 		v.report("settlement", e.path, "it changes the total by %d", e.coins().total())
-	} else if !before.opposite() || after.opposite() || !towardsZero(before.Paid, after.Paid) || !towardsZero(before.Free, after.Free) {
+	} else if !undoing && (!before.opposite() || after.opposite() || !towardsZero(before.Paid, after.Paid) || !towardsZero(before.Free, after.Free)) {
 		v.report("settlement", e.path, "it turns %v into %v, and may only cancel opposite signs", before.coins, after)
 	}
 }

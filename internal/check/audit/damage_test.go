@@ -81,7 +81,7 @@ func TestDamageIsFound(t *testing.T) {
 		{"entry without seq", "malformed", "lacks a seq", func(w *world, _ books) { w.set(w.entry("ann", 3), object{"seq": 0}) }},
 		{"unknown kind", "malformed", `"gift"`, func(w *world, _ books) { w.set(w.entry("ann", 3), object{"kind": "gift"}) }},
 		{"text for a number", "malformed", "seq", func(w *world, _ books) { w.set("coinWallets/zed", object{"seq": "5"}) }},
-		{"newer format", "malformed", "format is 3", func(w *world, _ books) { w.set(ann, object{"format": 3}) }},
+		{"newer format", "malformed", "format is 4", func(w *world, _ books) { w.set(ann, object{"format": 4}) }},
 		{"undercharged", "spend", "cost 20", func(w *world, _ books) { w.set(w.entry("ann", 4), object{"lines.0.quantity": 2}) }},
 		{"paid grant", "grant", "free coins only", func(w *world, _ books) { w.forge("ann", "grant-x", object{"kind": "grant", "paid": 9}) }},
 		{"wallet lost", "orphan", "no wallet", func(w *world, _ books) { w.remove(ann) }},

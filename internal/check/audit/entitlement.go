@@ -7,6 +7,9 @@ import (
 	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
+// counted stands for the entries of the causes that an entitlement only counts.
+const counted = "more"
+
 // end returns when access ends, given an expiry whose zero means never.
 func end(expiry time.Time) time.Time {
 	if expiry.IsZero() {
@@ -27,7 +30,7 @@ func checkEntitlement(v *view, path doc.Path) {
 	}
 	uid, name := path.Parent().ID(), path.ID()
 	for _, c := range e.Causes {
-		if c.LicenseID == "" && !bought(v, uid, c.EntryID, name) {
+		if c.LicenseID == "" && c.EntryID != counted && !bought(v, uid, c.EntryID, name) {
 			v.report("entitlement", path, "the entry %q didn't buy it or bring it", c.EntryID)
 		} else if c.LicenseID != "" && !licensed(v, uid, c, name) {
 			v.report("entitlement", path, "the license %q doesn't give it to this wallet, or not for so long", c.LicenseID)
@@ -77,18 +80,23 @@ func (s stop) owns(v *view, name string) bool {
 	})
 }
 
+// mayOwn is owns, but also true if the entry may be among the causes that are only counted.
+func (s stop) mayOwn(v *view, name string) bool {
+	return s.owns(v, name) || stop{s.holders, counted}.owns(v, name)
+}
+
 // checkUnlocked checks that what an entry unlocked is still owned, by this wallet
 // or by the one that transfers took it to. Only a reversal or a later import takes it away.
 func checkUnlocked(v *view, e entry) {
 	names, here := e.unlocked(), stop{[]string{e.uid()}, e.path.ID()}
 	loadEntitlements(v, e.uid(), names)
-	if names = slices.DeleteFunc(names, func(name string) bool { return here.owns(v, name) }); len(names) == 0 {
+	if names = slices.DeleteFunc(names, func(name string) bool { return here.mayOwn(v, name) }); len(names) == 0 {
 		return
 	}
 	stops := route(v, e)
 	for _, s := range slices.Backward(stops[max(len(stops)-2, 0):]) { // only the last transfer can be unfinished
 		loadEntitlements(v, s.holders[0], names)
-		names = slices.DeleteFunc(names, func(name string) bool { return s.owns(v, name) })
+		names = slices.DeleteFunc(names, func(name string) bool { return s.mayOwn(v, name) })
 	}
 	for _, name := range names {
 		if c := correctionsOf(v, e.uid()); !c.reversed[e.path.ID()] && (e.Kind != "import" || c.lastImport <= e.Seq) {

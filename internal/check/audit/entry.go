@@ -114,7 +114,8 @@ func checkTransfer(v *view, path doc.Path) {
 
 // checkUsage checks a count of units. Its limit isn't known: the catalog may have changed since.
 func checkUsage(v *view, path doc.Path) {
-	if u := get[usage](v, path); u != nil && (u.Count < 0 || u.From.IsZero() || u.At.Before(u.From)) {
+	damaged := func(u usage) bool { return u.Count < 0 || u.Count > 0 && u.From.IsZero() || u.At.Before(u.From) }
+	if u := get[usage](v, path); u != nil && (damaged(*u) || slices.ContainsFunc(u.Days, damaged)) {
 		v.report("limit", path, "its count is negative, or its times are out of order")
 	}
 }

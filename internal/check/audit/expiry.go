@@ -12,7 +12,7 @@ func (r running) mayExpireAfter(e entry) int64 {
 	switch {
 	case e.Kind == "expiry":
 		return max(r.mayExpire+min(e.Free, 0), 0)
-	case e.Kind == "transfer", !e.ExpiresAt.IsZero():
+	case e.Kind == "transfer", e.Kind == "settlement" && r.standing.transferred, !e.ExpiresAt.IsZero():
 		return r.mayExpire + max(e.Free, 0)
 	}
 	return r.mayExpire

@@ -27,9 +27,11 @@ const (
 )
 
 const (
-	newestFormat = 2
+	newestFormat = 3
 	// From this format on, debt is settled and a shared purchase gives no coins.
 	settledFormat = 2
+	// From this format on, undoing an operation also undoes the settlements that it caused.
+	undoingFormat = 3
 )
 
 // pathOf joins ids. It returns "", which names no document, if damage has left
@@ -121,6 +123,7 @@ type usage struct {
 	Count int64     `firestore:"count"`
 	From  time.Time `firestore:"from"`
 	At    time.Time `firestore:"at"`
+	Days  []usage   `firestore:"days"`
 }
 
 // marker says that the entry with its id has been reversed.

@@ -119,3 +119,9 @@ func (b balances) covers(price, paidOnly amount) bool {
 	}
 	return true
 }
+
+// only returns a without its other currencies.
+func (a amount) only(currency int) (only amount) {
+	only[currency] = a[currency]
+	return only
+}

@@ -125,13 +125,19 @@ func (w *world) judgeOrder(r *request, a answer, landedBefore bool) {
 	switch {
 	case a.ok() && o.dryRun:
 	case a.ok():
-		truthful = landed != nil && landed.same(o) && landed.reportedBy(a)
+		truthful = landed != nil && landed.same(o) && landed.reportedBy(a) && !landed.refundedBefore(r)
 		if truthful && !a.Replayed {
 			landed.firstAnswers++
 			truthful = landed.firstAnswers == 1 && !landedBefore
 		} else if truthful {
 			truthful = landedBefore || r.overtaken
 		}
+	case a.reason == "already_reversed" && o.undoes == nil:
+		w.count("books: repeat of a reversed order")
+		if landed == nil || !landed.same(o) || !landed.reversed {
+			w.fail("promise 4: %s %q was answered already_reversed, which is not so", o.function, o.key)
+		}
+		return
 	case a.reason == "key_reused":
 		truthful = landed != nil && !landed.same(o)
 	case a.terminal:
@@ -146,6 +152,11 @@ func (w *world) judgeOrder(r *request, a answer, landedBefore bool) {
 	if !truthful || a.terminal && landed == o && !r.overtaken {
 		w.fail("promise 4: %s %q for %s was answered %s, replayed: %t, which is not so", o.function, o.key, o.uid, a.reason, a.Replayed)
 	}
+}
+
+// refundedBefore reports whether an order's price had been given back when a request began.
+func (o *order) refundedBefore(r *request) bool {
+	return o.reversed && o.reversedAt.Before(r.began) && (o.function == "spendCoins" || o.function == "chargeCoins")
 }
 
 // reportedBy reports whether an answer says what an order did when it landed.

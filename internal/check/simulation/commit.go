@@ -19,7 +19,8 @@ type (
 			Amount    int64     `firestore:"amount"`
 			ExpiresAt time.Time `firestore:"expiresAt"`
 		} `firestore:"expiring"`
-		MovingTo string `firestore:"movingTo"`
+		MovingTo    string    `firestore:"movingTo"`
+		MovingSince time.Time `firestore:"movingSince"`
 	}
 	entry struct {
 		Seq       int64     `firestore:"seq"`
@@ -30,6 +31,7 @@ type (
 		Operation string    `firestore:"operation"`
 		ReceiptID string    `firestore:"receiptId"`
 		At        time.Time `firestore:"at"`
+		Due       time.Time `firestore:"dueAt"`
 	}
 	recordDoc struct {
 		Owner  string `firestore:"owner"`
@@ -114,7 +116,7 @@ func (w *world) judgeCommit(ctx context.Context, writes []doc.Write) {
 	for _, d := range c["coinWallets"] {
 		if to := decode[walletDoc](w, d.Snapshot).MovingTo; to != "" && to != w.wallet(d.wallet).movingTo {
 			transferred[to], transferred[d.wallet] = w.wallet(d.wallet).balance, w.wallet(d.wallet).balance.negated()
-			w.beginMove(r, d.wallet, to)
+			w.beginMove(r, d.wallet, to, decode[walletDoc](w, d.Snapshot).MovingSince)
 		}
 	}
 	w.judgeFirstPlans(c)
@@ -138,9 +140,7 @@ func (w *world) judgeWallet(r *request, id string, stored walletDoc) {
 	if got.balance != want.balance {
 		w.fail("promise 5: %s has %v, and should have %v", id, got.balance, want.balance)
 	}
-	if !slices.EqualFunc(got.lots, want.lots, func(a, b lot) bool { return a.currency == b.currency && a.amount == b.amount && a.at.Equal(b.at) }) {
-		w.fail("the expiring coins of %s are %v, and should be %v", id, got.lots, want.lots)
-	}
+	w.judgeHoldings(id, want, got)
 	if left := w.expired(want.holdings, r.began); left != (balances{}) {
 		w.fail("%s was written, and keeps %v that have expired", id, left)
 	}

@@ -66,41 +66,49 @@ func (w *world) judgeEntries(r *request, c commit, postings []posting, transferr
 				w.fail("promise 5: entry %d of %s has the number %d", len(books.entries), p.wallet, e.Seq)
 			}
 		}
-		var want balances
+		want := p.change // the journal judges what no request asked for
 		switch p.Kind {
 		case "transfer":
 			want = transferred[p.wallet]
 		case "settlement":
-			want = w.settle(books, p)
+			w.count("books: settlement")
+			if len(p.entries) > 1 || p.change.totals() != (amount{}) {
+				w.fail("a settlement changes the total of %s by %v", p.wallet, p.change)
+			}
 		case "expiry":
-			want = w.expire(books, p)
+			w.expire(books, p)
 		case "spend", "charge", "grant", "adjustment", "reversal":
 			want = w.land(r, c, p)
 		default:
 			want = w.follow(p)
-			books.add(want)
 		}
 		if p.change != want {
 			w.fail("promise 5: a %s entry of %s is for %v, and should be for %v", p.Kind, p.wallet, p.change, want)
 		}
+		books.balance = books.balance.plus(want)
 	}
 }
 
-// settle takes in a settlement, which may only cancel a debt in one part against the other part.
-func (w *world) settle(books *wallet, p posting) balances {
-	c := w.currency(p.Currency)
-	before, after := books.balance[c], books.balance.plus(p.change)[c]
-	if len(p.entries) > 1 || before.total() != after.total() || !before.mixed() || after.Paid != 0 && after.Free != 0 {
-		w.fail("a settlement takes the %s of %s from %v to %v", p.Currency, p.wallet, before, after)
+// notePayment puts a payment's entries in the journal. A refund's reversal strikes the refund out.
+func (w *wallet) notePayment(p posting) {
+	refunds := w.refunds[p.ReceiptID]
+	switch {
+	case p.Kind == "purchase":
+		w.note(p.At, p.change)
+	case p.Kind == "refund":
+		w.refunds[p.ReceiptID] = append(refunds, w.note(p.At, p.change))
+	case len(refunds) == 1 && refunds[0].change == p.change.negated():
+		w.strikeOut(refunds[0], p.At, p.change, nil)
+		delete(w.refunds, p.ReceiptID)
+	default:
+		w.unsure, w.refunds[p.ReceiptID] = true, append(refunds, nil, nil)
 	}
-	w.count("books: settlement")
-	books.add(p.change)
-	return p.change
 }
 
 // follow takes in the entries for a payment. Their amounts are judged with the record.
 func (w *world) follow(p posting) balances {
 	pay := w.payments[p.ReceiptID]
+	w.wallet(p.wallet).notePayment(p)
 	if pay != nil && pay.formerOwner == p.wallet && p.change == pay.formerNet.negated() {
 		pay.formerNet = balances{}
 		return p.change

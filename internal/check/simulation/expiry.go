@@ -20,8 +20,9 @@ type holdings struct {
 	lots    []lot
 }
 
-// addLots marks coins as expiring or, with a negative amount, unmarks them.
-func (h *holdings) addLots(more ...lot) {
+// addLots marks coins as expiring or, with a negative amount, unmarks them. It
+// returns how many of those it didn't have.
+func (h *holdings) addLots(more ...lot) (missing amount) {
 	lots := slices.Clone(h.lots)
 	for _, m := range more {
 		if i := slices.IndexFunc(lots, func(l lot) bool { return l.currency == m.currency && l.at.Equal(m.at) }); i >= 0 {
@@ -30,8 +31,12 @@ func (h *holdings) addLots(more ...lot) {
 			lots = append(lots, m)
 		}
 	}
+	for _, l := range lots {
+		missing[l.currency] -= min(l.amount, 0)
+	}
 	h.lots = slices.DeleteFunc(lots, func(l lot) bool { return l.amount <= 0 })
 	slices.SortFunc(h.lots, func(a, b lot) int { return cmp.Or(a.at.Compare(b.at), a.currency-b.currency) })
+	return missing
 }
 
 // drawLots takes up to an amount from the coins that expire soonest, and returns what it took.
@@ -71,20 +76,20 @@ func (w *world) expired(h holdings, at time.Time) (gone balances) {
 	return gone
 }
 
-// expire takes in an expiry entry, and returns what it must change.
-func (w *world) expire(books *wallet, p posting) (want balances) {
-	c := w.currency(p.Currency)
-	want[c] = w.expired(books.holdings, p.At).negated()[c]
-	if c == candy && !p.At.Before(w.calendar.candyEnds) {
-		w.countIf(want[c].Free < 0, "books: expiry of a currency")
-		w.countIf(want[c].Free > 0, "books: debt in an ended currency written off")
+// expire takes in an expiry entry. The journal judges its amount.
+func (w *world) expire(books *wallet, p posting) {
+	if c := w.currency(p.Currency); c == candy && !p.At.Before(w.calendar.candyEnds) {
+		w.countIf(p.Free < 0, "books: expiry of a currency")
+		w.countIf(p.Free > 0, "books: debt in an ended currency written off")
 	} else {
 		w.count("books: expiry of a grant")
 	}
 	w.countIf(w.current().function == "cleanupExpired", "books: expiry by cleanup")
-	books.drawLots(want.negated().totals())
-	books.add(want)
-	return want
+	if p.Paid != 0 || p.Due.IsZero() || p.Due.After(p.At) {
+		w.fail("an expiry of %s takes %v that were due at %v", p.wallet, p.change, p.Due)
+	}
+	books.note(p.At, balances{})
+	books.drawLots(books.expiringBy(p.At).only(w.currency(p.Currency)))
 }
 
 // had reports whether a wallet met a condition in any state that it had since a

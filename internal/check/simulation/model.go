@@ -38,6 +38,8 @@ func newModel() model {
 
 type wallet struct {
 	holdings
+	journal
+	refunds      map[string][]*movement // by the id of their record
 	history      []pastHoldings
 	entries      []entry
 	items        map[string]int       // how many orders have unlocked each
@@ -57,19 +59,9 @@ type pastHoldings struct {
 
 func (m *model) wallet(id string) *wallet {
 	if m.wallets[id] == nil {
-		m.wallets[id] = &wallet{items: map[string]int{}, tokens: map[string]time.Time{}, tests: map[string]int64{}, firstBonuses: map[string]bool{}}
+		m.wallets[id] = &wallet{refunds: map[string][]*movement{}, items: map[string]int{}, tokens: map[string]time.Time{}, tests: map[string]int64{}, firstBonuses: map[string]bool{}}
 	}
 	return m.wallets[id]
-}
-
-// add changes the balance. Coins that are gone can't expire any more.
-func (w *wallet) add(change balances) {
-	w.balance = w.balance.plus(change)
-	excess := w.expiringBy(forGood)
-	for c, b := range w.balance {
-		excess[c] -= max(b.Free, 0)
-	}
-	w.drawLots(excess)
 }
 
 // home is where an owner's things belong: elsewhere, during a move.
@@ -85,7 +77,7 @@ func nameless(id string) bool { return strings.HasPrefix(id, "erased:") }
 func sorted[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
 
 // beginMove takes the balance across, if the request asked for just this move.
-func (w *world) beginMove(r *request, fromID, toID string) {
+func (w *world) beginMove(r *request, fromID, toID string, at time.Time) {
 	from, to := w.wallet(fromID), w.wallet(toID)
 	w.trace("> %s starts moving to %s with %v", fromID, toID, from.balance)
 	switch o := r.order; {
@@ -116,9 +108,16 @@ func (w *world) beginMove(r *request, fromID, toID string) {
 	default:
 		w.fail("%s moves to %s, which %s didn't ask for", fromID, toID, r.function)
 	}
-	to.addLots(from.lots...)
-	to.add(from.balance)
-	from.holdings, from.movingTo, from.emptiedAt, from.hasOwnToken = holdings{}, toID, w.now(), false
+	if nameless(toID) { // the entries follow, and a transfer has its own
+		to.holdings, to.journal, to.refunds, from.holdings = from.holdings, from.journal, from.refunds, holdings{}
+	} else {
+		to.note(at, from.balance, from.lots...)
+		for id := range from.refunds {
+			to.refunds[id] = []*movement{nil, nil} // they aren't in its journal
+		}
+	}
+	from.journal, from.refunds = journal{}, map[string][]*movement{}
+	from.movingTo, from.emptiedAt, from.hasOwnToken = toID, w.now(), false
 	clear(from.tokens)
 	clear(from.tests)
 }

@@ -41,7 +41,9 @@ type landing struct {
 	quote               quote
 	changed             balances
 	drawn               []lot
+	movement            *movement
 	reversed            bool
+	reversedAt          time.Time
 	firstAnswers        int // successes that weren't replays
 }
 

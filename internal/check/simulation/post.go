@@ -146,11 +146,10 @@ func (w *world) land(r *request, c commit, p posting) balances {
 		w.used[o.usageKey(p.At)] = w.used[o.usageKey(p.At)].plus(q.counted, 1)
 	}
 	if o.undoes != nil {
-		w.undo(books, o.undoes)
+		w.undo(books, o.undoes, p.At)
 	} else {
 		w.deliverOrder(c, books, o)
 	}
-	books.add(o.changed)
 	return o.changed
 }
 
@@ -162,7 +161,11 @@ func (w *world) deliverOrder(c commit, books *wallet, o *order) {
 	}
 	o.drawn = books.drawLots(freeTaken)
 	w.countIf(len(o.drawn) > 0, "books: expiring coins spent")
-	books.addLots(o.lots(1)...)
+	lots := o.lots(1)
+	for _, l := range o.drawn {
+		lots = append(lots, lot{l.currency, -l.amount, l.at})
+	}
+	o.movement = books.note(o.decidedAt, o.changed, lots...)
 	if len(o.quote.limited) > 0 {
 		books.limited = append(books.limited, o)
 	}
@@ -175,9 +178,9 @@ func (w *world) deliverOrder(c commit, books *wallet, o *order) {
 }
 
 // undo takes back what deliverOrder did.
-func (w *world) undo(books *wallet, o *order) {
-	o.reversed = true
-	books.addLots(slices.Concat(o.drawn, o.lots(-1))...)
+func (w *world) undo(books *wallet, o *order, at time.Time) {
+	o.reversed, o.reversedAt = true, w.now()
+	books.strikeOut(o.movement, at, o.changed.negated(), slices.Concat(o.drawn, o.lots(-1)))
 	for _, id := range o.quote.unlocks {
 		if books.items[id]--; books.items[id] == 0 {
 			delete(books.items, id)

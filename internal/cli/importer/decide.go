@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/coinledger/coinledger/shared/ledger/catalog"
 	"github.com/coinledger/coinledger/shared/ledger/wallet"
 	"github.com/coinledger/coinledger/shared/platform/doc"
 )
@@ -94,28 +95,27 @@ func decide(t wallet.Tx, p task, has func(currency, field string) bool, attempt 
 	if needsEntry {
 		key := doc.Key(p.uid, strconv.FormatInt(after.Revision, 10))
 		request := wallet.Request{UID: p.wallet, Kind: wallet.Import, Key: key, Attempt: attempt, MayCreate: true}
-		_, err := t.Post(request, wallet.Content(key), func() (wallet.Change, error) {
-			return wallet.Change{Exact: changes, Also: func(entryID string, entries []wallet.Entry) {
-				for i, e := range entries {
-					if paid := after.Balances[e.Currency].Paid; paid != 0 || e.Paid != 0 {
-						entries[i].Imported = &wallet.Imported{
-							ID: doc.Key("import", p.uid)[:16], Paid: paid, Value: after.Values[e.Currency], ValueBefore: before.Values[e.Currency],
-							Country: after.Country,
-						}
-					}
+		change := wallet.Change{Exact: changes, Imported: map[string]*wallet.Imported{}}
+		for currency, b := range changes.Plus(wallet.Balances{catalog.Coins: {}}) {
+			if paid := after.Balances[currency].Paid; paid != 0 || b.Paid != 0 {
+				change.Imported[currency] = &wallet.Imported{
+					ID: doc.Key("import", p.uid)[:16], Paid: paid, Value: after.Values[currency], ValueBefore: before.Values[currency],
+					Country: after.Country,
 				}
-				entries[0].Unlocks = gained
-				for _, id := range lost {
-					t.Entitlement(p.wallet, id).Remove(before.Entitlements[id])
-				}
-				for _, id := range gained {
-					after.Entitlements[id] = wallet.Cause{EntryID: entryID, ExpiresAt: after.Entitlements[id].ExpiresAt}
-					t.Entitlement(p.wallet, id).Add(after.Entitlements[id])
-				}
-			}}, nil
-		})
+			}
+		}
+		for _, id := range gained {
+			change.Unlock = append(change.Unlock, wallet.Unlock{ID: id, Until: after.Entitlements[id].ExpiresAt})
+		}
+		posted, err := t.Post(request, wallet.Content(key), func() (wallet.Change, error) { return change, nil })
 		if err != nil {
 			return outcome{}, err
+		}
+		for _, id := range lost {
+			t.Entitlement(p.wallet, id).Remove(before.Entitlements[id])
+		}
+		for _, unlock := range change.Unlock {
+			after.Entitlements[unlock.ID] = wallet.Cause{EntryID: posted.EntryID, ExpiresAt: unlock.Until}
 		}
 	}
 	if has("", accountTokenField) {

@@ -48,9 +48,14 @@ func (c *Catalog) HasCurrency(id string) bool {
 	return listed || id == Coins
 }
 
+// EndOf returns when all of a currency expires, or zero if it never does.
+func (c *Catalog) EndOf(currency string) time.Time {
+	return cmp.Or(c.Currencies[currency], c.Removed[currency]).EndsAt
+}
+
 // HasEnded reports whether all of a currency has expired.
 func (c *Catalog) HasEnded(currency string, now time.Time) bool {
-	end := cmp.Or(c.Currencies[currency], c.Removed[currency]).EndsAt
+	end := c.EndOf(currency)
 	return !end.IsZero() && !now.Before(end)
 }
 
@@ -81,6 +86,9 @@ func (a Amounts) Plus(b Amounts, times int64) Amounts {
 	maps.DeleteFunc(sum, func(_ string, n int64) bool { return n == 0 })
 	return sum
 }
+
+// NonZero returns a copy without zeros.
+func (a Amounts) NonZero() Amounts { return a.Plus(nil, 0) }
 
 // WithCoins returns a copy that has coins even if there are none, as apps expect.
 func (a Amounts) WithCoins() Amounts {

@@ -42,20 +42,14 @@ type Action struct {
 
 // SetAmounts records what the action changed.
 func (a *Action) SetAmounts(amounts catalog.Amounts) {
-	a.Coins, a.Amounts = amounts[catalog.Coins], amounts.Plus(nil, 0)
+	a.Coins, a.Amounts = amounts[catalog.Coins], amounts.NonZero()
 }
 
 // AllAmounts returns what the action changed, with coins even if there were none.
 func (a Action) AllAmounts() catalog.Amounts {
-	all := a.Amounts.Plus(nil, 0)
+	all := a.Amounts.NonZero()
 	all[catalog.Coins] = a.Coins
 	return all
-}
-
-// Reversed marks an entry that an operator has undone. It has that entry's id,
-// under the same wallet.
-type Reversed struct {
-	By string `firestore:"by"` // the reversal's entry
 }
 
 // Check refuses an action that doesn't say why it is taken.

@@ -27,18 +27,6 @@ func (b Balance) Plus(c Balance) Balance { return Balance{b.Paid + c.Paid, b.Fre
 // Minus subtracts part by part.
 func (b Balance) Minus(c Balance) Balance { return Balance{b.Paid - c.Paid, b.Free - c.Free} }
 
-// settlement returns the change that pays a debt in one part out of the other.
-// It is zero unless the parts have opposite signs.
-func (b Balance) settlement() Balance {
-	var toPaid int64
-	if b.Paid < 0 && b.Free > 0 {
-		toPaid = min(-b.Paid, b.Free)
-	} else if b.Paid > 0 && b.Free < 0 {
-		toPaid = max(-b.Paid, b.Free)
-	}
-	return Balance{Paid: toPaid, Free: -toPaid}
-}
-
 // Balances is a Balance for each currency.
 type Balances map[string]Balance
 

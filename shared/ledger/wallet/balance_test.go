@@ -51,7 +51,7 @@ func TestOpeningAWalletOfAnotherFormat(t *testing.T) {
 	}{
 		{"format 1 is left alone by a read", 1, 50, 10, "ok", 1, wallet.Balance{Paid: 50, Free: 10}},
 		{"unless it has opposite signs", 1, 50, -10, "ok", 2, wallet.Balance{Paid: 40}},
-		{"a newer format is refused", 3, 50, -10, "internal", 3, wallet.Balance{Paid: 50, Free: -10}},
+		{"a newer format is refused", 4, 50, -10, "internal", 4, wallet.Balance{Paid: 50, Free: -10}},
 	} {
 		p := newPlayer(t, 0, 0)
 		p.docs[wallet.Path(uid)] = map[string]any{"format": c.format, "seq": int64(1), "balances": map[string]any{"coins": map[string]any{"paid": c.paid, "free": c.free}}}

@@ -3,6 +3,7 @@ package wallet
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/coinledger/coinledger/shared/platform/doc"
@@ -20,7 +21,15 @@ type Cause struct {
 	LicenseID string    `firestore:"licenseId,omitempty"`
 	EntryID   string    `firestore:"entryId,omitempty"`
 	ExpiresAt time.Time `firestore:"expiresAt,omitempty"` // zero is forever
+	Count     int64     `firestore:"count,omitempty"`     // with the EntryID "more": how many causes it stands for
 }
+
+// A server may grant one prize any number of times. Past maxCauses, further
+// grants and charges are only counted, which keeps the document small.
+const (
+	maxCauses  = 20
+	moreCauses = "more"
+)
 
 // Entitlement opens one of uid's entitlements, which is zero if there is none.
 func (t Tx) Entitlement(uid, id string) *Entitlement {
@@ -47,7 +56,39 @@ func (e *Entitlement) Add(c Cause) {
 	} else {
 		e.Causes = slices.Insert(e.Causes, i, c)
 	}
+	if len(e.Causes) > maxCauses {
+		e.countCauses()
+	}
 	e.updateExpiry()
+}
+
+// countCauses replaces the causes that servers gave by their number.
+func (e *Entitlement) countCauses() {
+	more := Cause{EntryID: moreCauses}
+	e.Causes = slices.DeleteFunc(e.Causes, func(c Cause) bool {
+		kind, _, _ := strings.Cut(c.EntryID, "-")
+		if !c.ExpiresAt.IsZero() || kind != moreCauses && Kind(kind) != Grant && Kind(kind) != Charge {
+			return false
+		}
+		more.Count += max(c.Count, 1)
+		return true
+	})
+	if more.Count > 0 {
+		i, _ := slices.BinarySearchFunc(e.Causes, more, Cause.compare)
+		e.Causes = slices.Insert(e.Causes, i, more)
+	}
+}
+
+// takeBack removes the cause of an operation that is undone, or counts one less.
+func (e *Entitlement) takeBack(c Cause) {
+	if _, listed := slices.BinarySearchFunc(e.Causes, c, Cause.compare); !listed {
+		c = Cause{EntryID: moreCauses}
+		if i, counted := slices.BinarySearchFunc(e.Causes, c, Cause.compare); counted && e.Causes[i].Count > 1 {
+			e.Causes[i].Count--
+			return
+		}
+	}
+	e.Remove(c)
 }
 
 // Remove takes a cause away. Without any, the entitlement is deleted.

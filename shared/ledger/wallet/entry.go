@@ -121,8 +121,18 @@ func (e Entry) PerCurrency(changes Balances) (entries []Entry) {
 // the given id, and the others add their currency to it. expiring says which
 // of their free coins expire.
 func (t Tx) Append(uid, id string, entries []Entry, expiring ...Expiring) {
+	t.append(uid, id, entries, nil, expiring)
+}
+
+// AppendUndoing is Append for entries that undo what stands at a position, such
+// as a refund. The settlements that it caused are undone too.
+func (t Tx) AppendUndoing(uid, id string, entries []Entry, undone Position, expiring ...Expiring) {
+	t.append(uid, id, entries, &undone, expiring)
+}
+
+func (t Tx) append(uid, id string, entries []Entry, undone *Position, expiring []Expiring) {
 	w := t.Wallet(uid)
-	w.addExpiring(expiring...)
+	w.addExpiring(expiring)
 	for i, e := range entries {
 		if len(entries) > 1 {
 			e.Operation = id
@@ -137,9 +147,12 @@ func (t Tx) Append(uid, id string, entries []Entry, expiring ...Expiring) {
 		t.write(uid, w, id, e)
 	}
 	for _, e := range entries {
-		t.settle(uid, w, e.Currency)
+		if undone != nil || w.owes(e.Currency) {
+			t.settle(uid, w, e.Currency, purseOf(e.Currency, e.Balance, expiring), undone)
+		}
 	}
-	t.expire(uid, w)
+	t.expire(uid, w, t.Now)
+	w.limitExpiring()
 }
 
 func (t Tx) write(uid string, w *Wallet, id string, e Entry) {
@@ -153,21 +166,15 @@ func (t Tx) write(uid string, w *Wallet, id string, e Entry) {
 	e.Format, e.Seq, e.At = Format, w.Seq, t.Now
 	*slot = e
 
-	// What a refund or a debt takes comes out of the expiring coins last.
-	w.drawExpiring(e.Currency, w.expiringBy(e.Currency, time.Time{})-max(w.Balances[e.Currency].Free, 0))
+	w.noteEnds(t.Catalog)
 	if w.DebtSince = cmp.Or(w.DebtSince, t.Now); !w.Balances.inDebt() {
 		w.DebtSince = time.Time{}
 	}
 }
 
 // writeAutomatic writes an entry that no request asked for. Its number makes its id unique.
-func (t Tx) writeAutomatic(uid string, w *Wallet, kind Kind, currency string, change Balance) {
-	if change != (Balance{}) {
-		t.write(uid, w, string(kind)+"-"+strconv.FormatInt(w.Seq+1, 10), Entry{Kind: kind, Currency: currency, Balance: change})
+func (t Tx) writeAutomatic(uid string, w *Wallet, e Entry) {
+	if e.Balance != (Balance{}) {
+		t.write(uid, w, string(e.Kind)+"-"+strconv.FormatInt(w.Seq+1, 10), e)
 	}
-}
-
-// settle keeps a balance's two parts from having opposite signs.
-func (t Tx) settle(uid string, w *Wallet, currency string) {
-	t.writeAutomatic(uid, w, Settlement, currency, w.Balances[currency].settlement())
 }

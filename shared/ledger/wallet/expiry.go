@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/coinledger/coinledger/shared/ledger/catalog"
 )
 
 // maxExpiring keeps a wallet's document small. It is more than there can be
@@ -18,27 +20,42 @@ type Expiring struct {
 	ExpiresAt time.Time `firestore:"expiresAt"`
 }
 
-// addExpiring marks free coins as expiring or, with a negative amount, stops
-// that.
-func (w *Wallet) addExpiring(coins ...Expiring) {
+func (e Expiring) compare(other Expiring) int {
+	return cmp.Or(e.ExpiresAt.Compare(other.ExpiresAt), cmp.Compare(e.Currency, other.Currency))
+}
+
+func (w *Wallet) setExpiring(list []Expiring) {
+	w.Expiring, w.ExpiresAt = nil, time.Time{}
+	if len(list) > 0 {
+		w.Expiring, w.ExpiresAt = list, list[0].ExpiresAt
+	}
+}
+
+// addExpiring marks free coins as expiring or, with a negative amount, takes them
+// away. A date that falls below zero is a debt, which the caller settles.
+func (w *Wallet) addExpiring(coins []Expiring) {
+	if len(coins) == 0 {
+		return
+	}
 	list := slices.Clone(w.Expiring)
 	for _, e := range coins {
-		i, found := slices.BinarySearchFunc(list, e, func(a, b Expiring) int {
-			return cmp.Or(a.ExpiresAt.Compare(b.ExpiresAt), cmp.Compare(a.Currency, b.Currency))
-		})
-		if found {
+		if i, found := slices.BinarySearchFunc(list, e, Expiring.compare); found {
 			list[i].Amount += e.Amount
 		} else {
 			list = slices.Insert(list, i, e)
 		}
 	}
-	list = slices.DeleteFunc(list, func(e Expiring) bool { return e.Amount <= 0 })
-	for len(list) > maxExpiring {
-		list = mergeClosest(list)
-	}
-	w.Expiring, w.ExpiresAt = nil, time.Time{}
-	if len(list) > 0 {
-		w.Expiring, w.ExpiresAt = list, list[0].ExpiresAt
+	w.setExpiring(slices.DeleteFunc(list, func(e Expiring) bool { return e.Amount == 0 }))
+}
+
+func (w *Wallet) replaceExpiring(currency string, coins []Expiring) {
+	w.setExpiring(slices.DeleteFunc(slices.Clone(w.Expiring), func(e Expiring) bool { return e.Currency == currency }))
+	w.addExpiring(coins)
+}
+
+func (w *Wallet) limitExpiring() {
+	for len(w.Expiring) > maxExpiring {
+		w.setExpiring(mergeClosest(w.Expiring))
 	}
 }
 
@@ -56,50 +73,59 @@ func mergeClosest(list []Expiring) []Expiring {
 	return slices.Delete(list, from, from+1)
 }
 
-// drawExpiring takes up to amount from a currency's expiring coins, soonest
-// first, and returns what it took.
-func (w *Wallet) drawExpiring(currency string, amount int64) (drawn []Expiring) {
-	var removed []Expiring
+// soonest returns up to an amount of a currency's expiring coins, those that a spend takes.
+func (w *Wallet) soonest(currency string, amount int64) (coins []Expiring) {
 	for _, e := range w.Expiring {
 		if e.Currency == currency && amount > 0 {
 			e.Amount = min(e.Amount, amount)
 			amount -= e.Amount
-			drawn, removed = append(drawn, e), append(removed, Expiring{currency, -e.Amount, e.ExpiresAt})
+			coins = append(coins, e)
 		}
 	}
-	if removed != nil {
-		w.addExpiring(removed...)
-	}
-	return drawn
+	return coins
 }
 
-// expiringBy adds up a currency's coins that expire by a time. With the zero time it adds up all.
-func (w *Wallet) expiringBy(currency string, by time.Time) (sum int64) {
-	for _, e := range w.Expiring {
-		if e.Currency == currency && (by.IsZero() || !e.ExpiresAt.After(by)) {
-			sum += e.Amount
+func (e Expiring) negated() Expiring { return Expiring{e.Currency, -e.Amount, e.ExpiresAt} }
+
+// expire writes off the coins whose time has come, with an entry for each date.
+// A currency that has ended loses all of its free part, even a debt. Coins that
+// arrive too late expire when they arrive.
+func (t Tx) expire(uid string, w *Wallet, arrived time.Time) {
+	writeOff := func(currency string, amount int64, due time.Time) {
+		if due.Before(arrived) {
+			due = arrived
+		}
+		t.writeAutomatic(uid, w, Entry{Kind: Expiry, Currency: currency, Balance: Balance{Free: -amount}, Due: due.UTC()})
+	}
+	for len(w.Expiring) > 0 && !w.Expiring[0].ExpiresAt.After(t.Now) {
+		e := w.Expiring[0]
+		w.setExpiring(w.Expiring[1:])
+		if !t.Catalog.HasEnded(e.Currency, e.ExpiresAt) {
+			writeOff(e.Currency, e.Amount, e.ExpiresAt)
 		}
 	}
-	return sum
-}
-
-// expire writes off the coins whose time has come. A currency that has ended
-// loses all of its free part, even a debt.
-func (t Tx) expire(uid string, w *Wallet) {
-	var due Balances
+	var ended []string
 	for currency, balance := range w.Balances {
-		var amount int64
-		if t.Catalog.HasEnded(currency, t.Now) {
-			amount = balance.Free
-		} else if !w.ExpiresAt.After(t.Now) {
-			amount = w.expiringBy(currency, t.Now)
-		}
-		if amount != 0 {
-			due = due.Plus(Balances{currency: {Free: -amount}})
+		if balance.Free != 0 && t.Catalog.HasEnded(currency, t.Now) {
+			ended = append(ended, currency)
 		}
 	}
-	for _, currency := range due.currencies() {
-		w.drawExpiring(currency, -due[currency].Free)
-		t.writeAutomatic(uid, w, Expiry, currency, due[currency])
+	slices.Sort(ended)
+	for _, currency := range ended {
+		w.replaceExpiring(currency, nil)
+		writeOff(currency, w.Balances[currency].Free, t.Catalog.EndOf(currency))
+	}
+}
+
+// noteEnds copies the ends of the wallet's currencies from the catalog, which an app can't read.
+func (w *Wallet) noteEnds(c *catalog.Catalog) {
+	w.Ends = nil
+	for currency, balance := range w.Balances {
+		if end := c.EndOf(currency); !end.IsZero() && balance.Free != 0 {
+			if w.Ends == nil {
+				w.Ends = map[string]time.Time{}
+			}
+			w.Ends[currency] = end.UTC()
+		}
 	}
 }

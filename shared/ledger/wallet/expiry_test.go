@@ -27,7 +27,7 @@ func TestExpiringCoins(t *testing.T) {
 		{"they can be spent until the last moment", day - time.Millisecond, hints(19), []string{"spend coins -100 -90"}, nil},
 		{"and not at the instant of expiry", day, hints(18), []string{"expiry coins 0 -20"}, byTime{2 * day: 30}},
 		{"the expiry is written first", day, hints(1), []string{"expiry coins 0 -20", "spend coins 0 -10"}, byTime{2 * day: 20}},
-		{"two dates make one entry", 3 * day, func(p *player) { p.do(func(tx wallet.Tx) { tx.Wallet(uid) }) }, []string{"expiry coins 0 -50"}, nil},
+		{"each date has its own entry", 3 * day, func(p *player) { p.do(func(tx wallet.Tx) { tx.Wallet(uid) }) }, []string{"expiry coins 0 -20", "expiry coins 0 -30"}, nil},
 		{"a grant adds to its date", 0, func(p *player) { p.grantExpiring(5, day) }, []string{"grant coins 0 5"}, byTime{day: 25, 2 * day: 30}},
 		{"a refund takes lasting coins first", 0, refund(0, -40), []string{"refund coins 0 -40"}, byTime{day: 20, 2 * day: 30}},
 		{"and then the soonest", 0, refund(-150, 0), []string{"refund coins -150 0", "settlement coins 50 -50"}, byTime{day: 10, 2 * day: 30}},

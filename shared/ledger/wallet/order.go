@@ -2,8 +2,6 @@ package wallet
 
 import (
 	"cmp"
-	"encoding/json"
-	"maps"
 	"slices"
 	"time"
 
@@ -23,6 +21,7 @@ type Order struct {
 
 	// These guard an app's order, and are no part of its content.
 	ExpectedTotal catalog.Amounts // unless it is nil
+	ExpectedGives catalog.Amounts // unless it is nil
 	ExpiresAt     time.Time       // unless it is zero
 
 	// Only a server's charge has these.
@@ -80,39 +79,24 @@ func (t Tx) Spend(r Request, o Order) (Posted, error) {
 	})
 }
 
-// price works out an order's change. Its refusals come in the order that docs/api.md gives.
+// price works out an order's change. Its refusals, and then those of the
+// change's conditions, come in the order that docs/api.md gives.
 func (t Tx) price(r Request, o Order) (Change, error) {
-	c := Change{Take: o.Amount, Give: o.Gives, Unlock: o.Unlocks}
-	var serverOnly, owned, overLimit error
-	var updates []func(entryID string)
+	c := Change{Take: o.Amount, Give: o.Gives, Unlock: Unlocks(o.Unlocks, time.Time{})}
+	c.Conditions = Conditions{ExpectedTake: o.ExpectedTotal, ExpectedGive: o.ExpectedGives}
+	var serverOnly error
 	for _, line := range o.Lines {
 		item, _, known := t.Catalog.ItemAt(line.ItemID, t.Now)
 		if !known {
 			return c, fault.New(fault.UnknownItem, "the catalog has no item %.100q", line.ItemID)
 		}
-		details := map[string]any{"itemId": line.ItemID}
 		if item.ServerOnly && r.Kind == Spend {
-			serverOnly = cmp.Or[error](serverOnly, fault.New(fault.ServerOnly, "only a server can charge for %s", line.ItemID).With(details))
+			serverOnly = cmp.Or(serverOnly, itemFault(fault.ServerOnly, "only a server can charge for %s", line.ItemID))
 		}
-		if line.Unlocks = !item.Repeatable; line.Unlocks {
-			if line.Quantity > 1 {
-				return c, fault.New(fault.InvalidRequest, "the quantity of %s must be 1, as it isn't repeatable", line.ItemID)
-			}
-			entitlement := t.Entitlement(r.UID, line.ItemID)
-			if entitlement.Live(t.Now) {
-				owned = cmp.Or[error](owned, fault.New(fault.AlreadyOwned, "%s is already owned", line.ItemID).With(details))
-			}
-			updates = append(updates, func(entryID string) { entitlement.Add(Cause{EntryID: entryID}) })
+		if line.Unlocks = !item.Repeatable; line.Unlocks && line.Quantity > 1 {
+			return c, fault.New(fault.InvalidRequest, "the quantity of %s must be 1, as it isn't repeatable", line.ItemID)
 		}
-		if item.Limit.Count > 0 {
-			usage := t.Usage(r.UID, line.ItemID)
-			remaining, resetsAt := usage.Remaining(t.Catalog, item.Limit, t.Now)
-			if line.Quantity > remaining {
-				overLimit = cmp.Or(overLimit, limitReached(line.ItemID, remaining, resetsAt))
-			}
-			updates = append(updates, func(string) { usage.Add(t.Catalog, item.Limit, Usage{Count: line.Quantity, From: t.Now, At: t.Now}) })
-		}
-		c.Lines = append(c.Lines, PricedLine{line, item.Price})
+		c.Lines = append(c.Lines, PricedLine{line, item.Price, item.Limit})
 		c.Take, c.Give = c.Take.Plus(item.Price, line.Quantity), c.Give.Plus(item.Gives, line.Quantity)
 		if item.PaidOnly {
 			c.TakePaid = c.TakePaid.Plus(item.Price, line.Quantity)
@@ -121,18 +105,9 @@ func (t Tx) price(r Request, o Order) (Change, error) {
 	if o.PaidOnly {
 		c.TakePaid = c.Take
 	}
-	c.Also = func(entryID string, _ []Entry) {
-		for _, update := range updates {
-			update(entryID)
-		}
-	}
-	if err := cmp.Or(t.CheckCurrencies(o.Amount, o.Gives), serverOnly, owned, overLimit); err != nil {
-		return c, err
-	}
-	if o.ExpectedTotal != nil && !maps.Equal(o.ExpectedTotal, c.Take) {
-		total, _ := json.Marshal(c.Take.Brief())
-		return c, fault.New(fault.PriceChanged, "the order costs %s, which is not its expectedTotal", total).
-			With(map[string]any{"total": c.Take.Brief(), "expectedTotal": o.ExpectedTotal.Brief()})
-	}
-	return c, nil
+	return c, cmp.Or(t.CheckCurrencies(o.Amount, o.Gives), serverOnly)
+}
+
+func itemFault(reason fault.Reason, format, itemID string) error {
+	return fault.New(reason, format, itemID).With(map[string]any{"itemId": itemID})
 }

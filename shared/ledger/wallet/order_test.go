@@ -136,12 +136,12 @@ func TestAChargeStoresItsDetailsInTheFirstEntry(t *testing.T) {
 	first, gold := p.entries()[id], p.entries()[id+"-gold"]
 	first.Content = ""
 	Same(t, "the first entry", first, wallet.Entry{
-		Format: 2, Seq: 2, Kind: "charge", Currency: "coins", Balance: wallet.Balance{Paid: -205}, At: start, Operation: id, Others: []string{"gold"},
+		Format: wallet.Format, Seq: 2, Kind: "charge", Currency: "coins", Balance: wallet.Balance{Paid: -205}, At: start, Operation: id, Others: []string{"gold"},
 		Lines:  []wallet.Line{{ItemID: "gold_pack", Quantity: 2, Price: 50}, {ItemID: "loot", Quantity: 1, Price: 5}, {ItemID: "theme", Quantity: 1, Price: 100, Unlocks: true}},
 		Reason: "a roll", Unlocks: []string{"hero"}, Metadata: `{"roll":7}`, Attempt: "first",
 	})
 	Same(t, "the second", gold, wallet.Entry{
-		Format: 2, Seq: 3, Kind: "charge", Currency: "gold", Balance: wallet.Balance{Free: 2000}, At: start, Operation: id, Reason: "a roll", Given: 2000,
+		Format: wallet.Format, Seq: 3, Kind: "charge", Currency: "gold", Balance: wallet.Balance{Free: 2000}, At: start, Operation: id, Reason: "a roll", Given: 2000,
 	})
 	Same(t, "given", posted.Given, amounts{"gold": 2000})
 	Same(t, "balances", posted.Balances.Totals(), amounts{"coins": 295, "gold": 2000, "candy": 0})

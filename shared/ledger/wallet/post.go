@@ -41,21 +41,36 @@ type Change struct {
 	TakePaid  catalog.Amounts // the part of Take that only paid coins may cover
 	Give      catalog.Amounts // as free coins
 	ExpiresAt time.Time       // of those, unless it is zero
-	Exact     Balances        // part by part, even into debt
-	Expiring  []Expiring      // which of Exact's free coins expire
-	Unlock    []string
+	Unlock    []Unlock
 	Lines     []PricedLine
-	Reverses  string
+	Conditions
 
-	// Also makes further changes, once nothing can refuse the request. It gets
-	// the entries before they are written, and may add to their details.
-	Also func(entryID string, entries []Entry)
+	// An import sets balances part by part, even into debt, and says what they cost.
+	Exact    Balances
+	Imported map[string]*Imported
+
+	Undo *Undo // in place of all the above
+}
+
+// Unlock is an entitlement that a change gives.
+type Unlock struct {
+	ID    string
+	Until time.Time // zero is forever
+}
+
+// Unlocks returns entitlements that last until one time.
+func Unlocks(ids []string, until time.Time) (unlocks []Unlock) {
+	for _, id := range ids {
+		unlocks = append(unlocks, Unlock{id, until})
+	}
+	return unlocks
 }
 
 // PricedLine is a line of an order, with the price of one item.
 type PricedLine struct {
 	Line
 	Prices catalog.Amounts
+	Limit  catalog.Limit // the line counts against it, unless it is zero
 }
 
 // Posted is the result of a request. But for Balances, a replay has the first one's.
@@ -89,7 +104,8 @@ func CheckNote(field, text string, required bool) error {
 
 // Post makes a change once per key. The same key with the same content is a
 // replay, and with other content is key_reused. Only a new request calls plan,
-// so a replay doesn't depend on today's prices. A refusal stores nothing.
+// so a replay doesn't depend on today's prices. A refusal stores nothing. A spend
+// or a charge that has been undone is already_reversed, so nobody delivers its goods.
 func (t Tx) Post(r Request, content string, plan func() (Change, error)) (Posted, error) {
 	id, err := EntryID(r.Kind, r.Key)
 	if err != nil {
@@ -103,6 +119,11 @@ func (t Tx) Post(r Request, content string, plan func() (Change, error)) (Posted
 		}
 		if err != nil {
 			return Posted{}, err
+		}
+	} else if later := entries[len(entries)-1].Seq < t.Wallet(r.UID).Seq; later && (r.Kind == Spend || r.Kind == Charge) {
+		// A reversal is a later entry. Most retries meet none, and so save this read.
+		if outcome := t.Outcome(r.UID, id); outcome.By != "" && entries[0].content() == content {
+			return Posted{}, errReversed(outcome)
 		}
 	}
 	entry := entries[0]
@@ -135,6 +156,16 @@ func (e *Entry) content() string {
 
 func (t Tx) apply(r Request, id, content string, c Change) ([]Entry, error) {
 	w := t.Wallet(r.UID)
+	if c.Undo != nil {
+		changes, _ := c.Undo.balances()
+		if err := w.admit(r, changes); err != nil {
+			return nil, err
+		}
+		return t.applyUndo(r.UID, id, Entry{Content: content, Attempt: r.Attempt}, c.Undo), nil
+	}
+	if err := t.check(r.UID, c); err != nil {
+		return nil, err
+	}
 	taken, err := w.take(c)
 	if err != nil {
 		return nil, err
@@ -149,21 +180,20 @@ func (t Tx) apply(r Request, id, content string, c Change) ([]Entry, error) {
 	if len(changes) == 0 {
 		changes[catalog.Coins] = Balance{} // the entry is what makes the key count
 	}
-	switch err := w.CheckRoom(changes); {
-	case w.MovingTo != "":
-		return nil, ErrMoving()
-	case err != nil:
+	if err := w.admit(r, changes); err != nil {
 		return nil, err
-	case !w.Exists() && w.Seq == 0 && !r.MayCreate:
-		return nil, ErrNoWallet
 	}
 
-	entries := Entry{Kind: r.Kind, Reason: r.Reason, ExpiresAt: c.ExpiresAt, Reverses: c.Reverses}.PerCurrency(changes)
+	entries := Entry{Kind: r.Kind, Reason: r.Reason, ExpiresAt: c.ExpiresAt}.PerCurrency(changes)
+	var expiring []Expiring
 	for i := range entries {
 		e := &entries[i]
-		e.Drawn = w.drawExpiring(e.Currency, -taken[e.Currency].Free)
+		e.Drawn, e.Imported = w.soonest(e.Currency, -taken[e.Currency].Free), c.Imported[e.Currency]
+		for _, drawn := range e.Drawn {
+			expiring = append(expiring, drawn.negated())
+		}
 		if !c.ExpiresAt.IsZero() {
-			c.Expiring = append(c.Expiring, Expiring{e.Currency, c.Give[e.Currency], c.ExpiresAt})
+			expiring = append(expiring, Expiring{e.Currency, c.Give[e.Currency], c.ExpiresAt})
 		}
 		if r.Kind == Spend || r.Kind == Charge {
 			e.Given = c.Give[e.Currency]
@@ -175,15 +205,34 @@ func (t Tx) apply(r Request, id, content string, c Change) ([]Entry, error) {
 		}
 	}
 	first := &entries[0]
-	first.Unlocks, first.Metadata, first.Content, first.Attempt = c.Unlock, r.Metadata, content, r.Attempt
-	if c.Also != nil {
-		c.Also(id, entries)
+	first.Metadata, first.Content, first.Attempt = r.Metadata, content, r.Attempt
+	for _, unlock := range c.Unlock {
+		first.Unlocks = append(first.Unlocks, unlock.ID)
+		t.Entitlement(r.UID, unlock.ID).Add(Cause{EntryID: id, ExpiresAt: unlock.Until})
 	}
-	t.Append(r.UID, id, entries, c.Expiring...)
-	for _, name := range c.Unlock {
-		t.Entitlement(r.UID, name).Add(Cause{EntryID: id})
+	for _, line := range c.Lines {
+		if line.Unlocks {
+			t.Entitlement(r.UID, line.ItemID).Add(Cause{EntryID: id})
+		}
+		if line.Limit.Count > 0 {
+			t.Usage(r.UID, line.ItemID).count(t.Catalog, line.Limit, t.Now, line.Quantity)
+		}
 	}
+	t.Append(r.UID, id, entries, expiring...)
 	return entries, nil
+}
+
+// admit refuses a change that the wallet can't take in, whatever it is for.
+func (w *Wallet) admit(r Request, changes Balances) error {
+	switch err := w.CheckRoom(changes); {
+	case w.MovingTo != "":
+		return ErrMoving()
+	case err != nil:
+		return err
+	case !w.Exists() && w.Seq == 0 && !r.MayCreate:
+		return ErrNoWallet
+	}
+	return nil
 }
 
 // take works out which parts pay for a change, and refuses it if any currency is short.
@@ -234,6 +283,6 @@ func (t Tx) Grant(r Request, g Gift) (Posted, error) {
 		if !g.ExpiresAt.IsZero() && !g.ExpiresAt.After(t.Now) {
 			return Change{}, fault.New(fault.Expired, "expiresAt has passed")
 		}
-		return Change{Give: g.Amount, ExpiresAt: g.ExpiresAt, Unlock: g.Unlocks}, t.CheckCurrencies(g.Amount)
+		return Change{Give: g.Amount, ExpiresAt: g.ExpiresAt, Unlock: Unlocks(g.Unlocks, time.Time{})}, t.CheckCurrencies(g.Amount)
 	})
 }

@@ -18,7 +18,11 @@ import (
 )
 
 // Format is the version of the stored data that this code writes. It reads every earlier one.
-const Format = 2
+const Format = 3
+
+// plainFormat marks a wallet that uses nothing which the code of that format
+// would damage, so that it can go on serving during a deployment.
+const plainFormat = 2
 
 // The collections. docs/data.md describes them.
 const (
@@ -46,13 +50,17 @@ type Wallet struct {
 	Expiring  []Expiring `firestore:"expiring,omitempty"`
 	ExpiresAt time.Time  `firestore:"expiresAt,omitempty"` // the soonest, by which cleanup finds the wallet
 	DebtSince time.Time  `firestore:"debtSince,omitempty"` // set while a balance is negative
+	Debts     []Debt     `firestore:"debts,omitempty"`
+	// Ends has the catalog's endsAt of each currency that it holds, for the app's listener.
+	Ends map[string]time.Time `firestore:"ends,omitempty"`
 	// OrdersClosedAt is when an order was last refused as expired. See Tx.Spend.
 	OrdersClosedAt time.Time `firestore:"ordersClosedAt,omitempty"`
 
 	Buyer
 
-	EmptiedSeq int64 `firestore:"emptiedSeq,omitempty"` // its last entry when it was last transferred
-	Transfers  int64 `firestore:"transfers,omitempty"`  // in and out
+	EmptiedSeq  int64 `firestore:"emptiedSeq,omitempty"`  // its last entry when it was last transferred
+	ReceivedSeq int64 `firestore:"receivedSeq,omitempty"` // the entry of the last transfer into it
+	Transfers   int64 `firestore:"transfers,omitempty"`   // in and out
 	Move
 	Incoming []string `firestore:"incoming,omitempty"` // wallets that are still moving into this one
 }
@@ -67,10 +75,9 @@ type Move struct {
 // Exists reports whether the wallet has ever been written.
 func (w *Wallet) Exists() bool { return w.Format != 0 }
 
-// Bump implements doc.Guard. Raising the format stops older code, which would
-// erase the currencies that it doesn't know.
+// Bump implements doc.Guard. Code refuses a wallet of a later format than its own.
 func (w *Wallet) Bump() {
-	w.Format = Format
+	w.Format = max(w.Format, plainFormat)
 	w.Version++
 	// Apps listen for balances.coins, so it is there from the start.
 	if _, ok := w.Balances[catalog.Coins]; !ok {
@@ -93,18 +100,23 @@ func Path(uid string) doc.Path { return doc.PathOf(Collection, uid) }
 // Under names a collection under uid's wallet.
 func Under(uid, collection string) string { return string(Path(uid)) + "/" + collection }
 
-// Wallet opens uid's wallet, which is zero if there is none. Coins that have
-// expired are written off at once, so that no decision sees them.
+// Wallet opens uid's wallet, which is zero if there is none, as it is now.
 func (t Tx) Wallet(uid string) *Wallet {
 	w := doc.Open[Wallet](t.Tx, Path(uid))
 	if w.Format > Format {
 		t.Fail(fmt.Errorf("a wallet has format %d, and this version reads up to %d", w.Format, Format))
-	} else if w.Format < Format {
-		t.settle(uid, w, catalog.Coins) // format 1 allowed opposite signs
 	} else {
-		t.expire(uid, w)
+		t.catchUp(uid, w)
 	}
 	return w
+}
+
+// catchUp brings a wallet up to the present, so that no decision sees it as it was.
+func (t Tx) catchUp(uid string, w *Wallet) {
+	if b := w.Balances[catalog.Coins]; w.Format == 1 && min(b.Paid, b.Free) < 0 && max(b.Paid, b.Free) > 0 {
+		t.settle(uid, w, catalog.Coins, nil, nil) // format 1 let a debt stand beside coins
+	}
+	t.expire(uid, w, time.Time{})
 }
 
 // History lists a wallet's entries, newest first.

@@ -26,6 +26,9 @@ type Credit struct {
 	// WalletSeq is the number of the owner's last entry after the credit. A
 	// wallet with fewer entries was read before the commit.
 	WalletSeq int64 `firestore:"walletSeq,omitempty"`
+	// TakenBack is where in the owner's history a refund first took coins, so that
+	// reversing it can undo the settlements since.
+	TakenBack wallet.Position `firestore:"takenBack,omitempty"`
 }
 
 // Given is what a purchase gave in one currency.
@@ -139,6 +142,9 @@ func (t Tx) post(r *Record, kind wallet.Kind) {
 		kept := r.kept(g.Worth)
 		changes[currency], g.Net = kept.Minus(g.Net), kept
 	})
+	if kind != wallet.RefundReversal && r.Returned().Parts > 0 && r.Credit.TakenBack.Seq == 0 {
+		r.Credit.TakenBack = wallet.Position{Seq: t.Wallet(r.Owner).Seq + 1, At: t.Now}
+	}
 	if changes = changes.NonZero(); len(changes) == 0 {
 		return
 	}
@@ -147,7 +153,15 @@ func (t Tx) post(r *Record, kind wallet.Kind) {
 		e.Lines = append(e.Lines, wallet.Line{ProductID: line.ProductID, Quantity: line.Quantity})
 	}
 	r.Entries++
-	t.Append(r.Owner, fmt.Sprintf("%s-%d", r.ID, r.Entries), e.PerCurrency(changes))
+	id, c := fmt.Sprintf("%s-%d", r.ID, r.Entries), r.Credit
+	if kind == wallet.RefundReversal {
+		t.AppendUndoing(r.Owner, id, e.PerCurrency(changes), c.TakenBack)
+		if r.Returned().Parts == 0 {
+			c.TakenBack = wallet.Position{}
+		}
+		return
+	}
+	t.Append(r.Owner, id, e.PerCurrency(changes))
 }
 
 // Returned is the share that the store has given back, by a refund or an upgrade.

@@ -83,6 +83,9 @@ func (t Tx) updateRecord(id, licenseID string, l *License, change func(*Record))
 		if owner := t.currentWallet(r.Owner); owner != r.Owner {
 			if r.Owner = owner; r.Credit != nil {
 				r.Credit.WalletSeq = 0 // that was the old wallet's
+				if !wallet.IsErased(owner) && r.Returned().Parts > 0 {
+					r.Credit.TakenBack.Seq = t.Wallet(owner).ReceivedSeq
+				}
 			}
 		}
 

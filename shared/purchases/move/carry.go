@@ -41,7 +41,7 @@ func Carry(t credit.Tx, uid string, m wallet.Move, paths []doc.Path) bool {
 		case wallet.Under(uid, wallet.Limits):
 			carryUsage(t, uid, m, p.ID())
 		case wallet.Under(uid, wallet.Reversals):
-			*doc.Open[operator.Reversed](t.Tx.Tx, p) = operator.Reversed{}
+			*t.Outcome(uid, p.ID()) = wallet.Outcome{}
 		case operator.Collection:
 			operator.Open(t.Tx.Tx, p.ID()).Anonymize(uid, m.MovingTo)
 		default:
@@ -60,17 +60,17 @@ func carryEntitlement(t credit.Tx, uid string, m wallet.Move, id string) {
 		}
 		from.Remove(cause)
 		if !wallet.IsErased(m.MovingTo) {
-			cause.EntryID = m.MoveID // the spend stays in the old wallet
+			cause.EntryID, cause.Count = m.MoveID, 0 // the spend stays in the old wallet
 		}
 		to.Add(cause)
 	}
 }
 
-// carryUsage adds what counts against a limit now to the receiver's count.
+// carryUsage adds what the wallet has bought of an item to the receiver's count.
 func carryUsage(t credit.Tx, uid string, m wallet.Move, itemID string) {
 	item, _ := t.Catalog.Item(itemID)
 	from, to, limit := t.Usage(uid, itemID), t.Usage(m.MovingTo, itemID), item.Limit
-	if start, _ := t.Catalog.Window(limit.Per, t.Now); from.Count > 0 && !from.At.Before(start) && !wallet.IsErased(m.MovingTo) {
+	if !wallet.IsErased(m.MovingTo) {
 		to.Add(t.Catalog, limit, *from)
 	}
 	*from = wallet.Usage{}

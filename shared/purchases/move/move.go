@@ -57,17 +57,11 @@ func (transfer Transfer) Start(t credit.Tx) (Result, error) {
 		if !from.Exists() && !transfer.fromExists {
 			return Result{}, fault.New(fault.UnknownUser, "from names neither an account nor a wallet")
 		}
-		moved := from.Balances.NonZero().Plus(wallet.Balances{catalog.Coins: {}})
-		if err := to.CheckRoom(moved); err != nil {
+		moved, err := t.Transfer(a.From, a.UID, a.ID)
+		if err != nil {
 			return Result{}, err
 		}
-		entry, expiring := wallet.Entry{Kind: wallet.Transfer}, from.Expiring
-		t.Append(a.From, a.ID, entry.PerCurrency(moved.Negated()))
-		t.Append(a.UID, a.ID, entry.PerCurrency(moved), expiring...)
-		from.EmptiedSeq = from.Seq
 		moveBuyer(t, a.From, a.UID)
-		from.Transfers++
-		to.Transfers++
 		to.Incoming = append(to.Incoming, a.From)
 		from.Move = wallet.Move{MovingTo: a.UID, MoveID: a.ID, MovingSince: t.Now}
 		a.SetAmounts(moved.Totals())
@@ -105,7 +99,7 @@ func StartErase(t credit.Tx, uid, randomID string) (Result, error) {
 	if from.Seq > 0 {
 		// The entries follow, under the same ids and numbers.
 		to.Seq, to.Balances, to.Incoming = from.Seq, from.Balances, []string{uid}
-		to.Expiring, to.ExpiresAt = from.Expiring, from.ExpiresAt
+		to.Expiring, to.ExpiresAt, to.Debts = from.Expiring, from.ExpiresAt, from.Debts
 	}
 	*from = wallet.Wallet{
 		Format: from.Format, Version: from.Version,

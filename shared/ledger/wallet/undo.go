@@ -1,0 +1,145 @@
+package wallet
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/coinledger/coinledger/shared/ledger/catalog"
+	"github.com/coinledger/coinledger/shared/platform/doc"
+	"github.com/coinledger/coinledger/shared/platform/fault"
+)
+
+// Outcome says what became of an operation afterwards. It has the id of the
+// operation's first entry, under the same wallet.
+type Outcome struct {
+	By string `firestore:"by,omitempty"` // the reversal that undid all that was left of it
+}
+
+// Outcome opens the outcome of one of uid's operations, which is zero if nothing has become of it.
+func (t Tx) Outcome(uid, id string) *Outcome {
+	t.Wallet(uid)
+	return doc.Open[Outcome](t.Tx, doc.PathOf(Under(uid, Reversals), id))
+}
+
+// Undo is the undoing of all or part of an operation.
+type Undo struct {
+	ID      string // of the operation's first entry
+	first   Entry
+	changes map[string]purse
+	// whole is set if the operation's entitlements and limits are undone too.
+	whole bool
+	// Returned is what the player gets back, before what the operation gave is taken.
+	Returned catalog.Amounts
+}
+
+// took returns the coins that an entry took, and gave the free coins that it gave.
+func (e Entry) took() purse {
+	return purseOf(e.Currency, Balance{Paid: -e.Paid, Free: e.gave().total() - e.Free}, e.Drawn)
+}
+
+func (e Entry) gave() purse {
+	amount, part := e.Given, freePart
+	if e.Kind == Grant || e.Kind == Adjustment {
+		amount = max(e.Free, 0)
+	}
+	if !e.ExpiresAt.IsZero() {
+		part = expiringPart(e.ExpiresAt)
+	}
+	gave := purse{}
+	gave.add(part, amount)
+	return gave
+}
+
+// undo returns the undoing of an operation that costs `from` now, and is to
+// cost `to`. A nil `to` undoes all of it. The coins that were taken last come back first.
+func undo(id string, entries []Entry, from, to catalog.Amounts) *Undo {
+	u := &Undo{ID: id, first: entries[0], changes: map[string]purse{}, whole: to == nil, Returned: from.Plus(to, -1)}
+	for _, e := range entries {
+		back := e.took().first(from[e.Currency]).plus(e.took().first(to[e.Currency]), -1)
+		if u.whole {
+			u.changes[e.Currency] = back.plus(e.gave(), -1)
+		} else if len(back) > 0 {
+			u.changes[e.Currency] = back
+		}
+	}
+	return u
+}
+
+// cost is what an operation took.
+func cost(entries []Entry) (cost catalog.Amounts) {
+	for _, e := range entries {
+		cost = cost.Plus(catalog.Amounts{e.Currency: e.took().total()}, 1)
+	}
+	return cost
+}
+
+// Reverse returns the undoing of all of the operation that an entry belongs to, for Post.
+func (t Tx) Reverse(uid, id string) (*Undo, error) {
+	id = cmp.Or(t.Entry(uid, id).Operation, id)
+	entries, outcome := t.Operation(uid, id), t.Outcome(uid, id)
+	switch first := entries[0]; {
+	case first.Seq == 0:
+		return nil, fault.New(fault.UnknownOrder, "this player has no entry %.200q", id)
+	case !slices.Contains([]Kind{Spend, Charge, Grant, Adjustment}, first.Kind):
+		return nil, fault.New(fault.InvalidRequest, "only a spend, a charge, a grant or an adjustment can be reversed, and this is a %s", first.Kind)
+	case outcome.By != "":
+		return nil, errReversed(outcome)
+	case first.Seq <= t.Wallet(uid).EmptiedSeq:
+		return nil, ErrTransferred()
+	case !first.ExpiresAt.IsZero() && !first.ExpiresAt.After(t.Now):
+		return nil, fault.New(fault.Expired, "what was left of this grant has expired already")
+	}
+	return undo(id, entries, cost(entries), nil), nil
+}
+
+// Seq is the number of the operation's first entry.
+func (u *Undo) Seq() int64 { return u.first.Seq }
+
+// ErrTransferred refuses to undo an operation whose wallet has been emptied since.
+func ErrTransferred() error {
+	return fault.New(fault.InvalidRequest, "the wallet has been transferred since this entry; adjust the wallet that received it")
+}
+
+func errReversed(o *Outcome) error {
+	return fault.New(fault.AlreadyReversed, "this entry has been reversed already").With(map[string]any{"entryId": o.By})
+}
+
+// balances returns what the undoing changes, and which of those free coins expire.
+func (u *Undo) balances() (changes Balances, expiring []Expiring) {
+	changes = Balances{}
+	for currency, p := range u.changes {
+		balance, dated := p.balance(currency)
+		changes[currency], expiring = balance, append(expiring, dated...)
+	}
+	return changes, expiring
+}
+
+// applyUndo writes an undoing as a reversal with the id. template has the details of its first entry.
+func (t Tx) applyUndo(uid, id string, template Entry, u *Undo) []Entry {
+	changes, expiring := u.balances()
+	entries := Entry{Kind: Reversal, Reverses: u.ID}.PerCurrency(changes)
+	entries[0].Content, entries[0].Attempt = template.Content, template.Attempt
+	t.AppendUndoing(uid, id, entries, Position{u.first.Seq, u.first.At}, expiring...)
+	if !u.whole {
+		return entries
+	}
+	t.Outcome(uid, u.ID).By = id
+	for _, name := range u.first.unlocked() {
+		t.Entitlement(uid, name).takeBack(Cause{EntryID: u.ID})
+	}
+	for _, line := range u.first.Lines {
+		t.Usage(uid, line.ItemID).takeBack(u.first.At, line.Quantity)
+	}
+	return entries
+}
+
+// unlocked lists the entitlements that an operation gave. Its first entry has them all.
+func (e Entry) unlocked() []string {
+	names := slices.Clone(e.Unlocks)
+	for _, line := range e.Lines {
+		if line.Unlocks || e.Format < 2 { // format 1's lines don't say
+			names = append(names, line.ItemID)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
