@@ -14,7 +14,13 @@ type adjustment struct {
 	key       string
 	amount    catalog.Amounts // nil for a reversal
 	allowance catalog.Amounts
-	transfers []string // for a reversal: the ids of the transfers out of the wallet
+	past
+}
+
+// past is what a reversal must know of a wallet, and earlier formats didn't keep in it.
+type past struct {
+	transfers   []string // the ids of the transfers out of it
+	settlements []wallet.Entry
 }
 
 // post makes the change, counts it against the allowance and writes the audit
@@ -30,7 +36,7 @@ func (a adjustment) post(t wallet.Tx) (wallet.Posted, error) {
 			return c, wallet.ErrMoving()
 		}
 		if a.amount == nil {
-			c, counted, err = reversal(t, a.action.UID, a.action.Reverses, a.transfers)
+			c, counted, err = reversal(t, a.action.UID, a.action.Reverses, a.past)
 		} else {
 			c, counted, err = giftOrTakeBack(t, a.amount)
 		}
@@ -65,9 +71,9 @@ func giftOrTakeBack(t wallet.Tx, amount catalog.Amounts) (c wallet.Change, count
 
 // reversal undoes an operation exactly. Only the coins that it gives count, so a
 // mistaken grant of any size can be undone.
-func reversal(t wallet.Tx, uid, id string, transfers []string) (c wallet.Change, counted catalog.Amounts, err error) {
+func reversal(t wallet.Tx, uid, id string, p past) (c wallet.Change, counted catalog.Amounts, err error) {
 	undo, err := t.Reverse(uid, id)
-	for _, transfer := range transfers {
+	for _, transfer := range p.transfers {
 		if seq := t.Entry(uid, transfer).Seq; err == nil && undo.Seq() <= seq {
 			err = wallet.ErrTransferred()
 		}
@@ -75,5 +81,6 @@ func reversal(t wallet.Tx, uid, id string, transfers []string) (c wallet.Change,
 	if err != nil {
 		return c, nil, err
 	}
+	t.Wallet(uid).Recall(p.settlements)
 	return wallet.Change{Undo: undo}, undo.Returned, nil
 }

@@ -8,6 +8,8 @@ import (
 	"log/slog"
 	"net/http"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/coinledger/coinledger/shared/ledger/api"
 	"github.com/coinledger/coinledger/shared/ledger/boot"
 	"github.com/coinledger/coinledger/shared/ledger/catalog"
@@ -56,13 +58,8 @@ func New(s *service.Service) http.Handler {
 		posted, effect, err := service.Act(ctx, s, action, r.Justification, func(a *service.Attempt) (wallet.Posted, error) {
 			change := adjustment{action: a.Action, key: r.IdempotencyKey, amount: catalog.Amounts(r.Amount), allowance: operator.ParseAllowance(caller.Allowance)}
 			if r.Reverse != "" {
-				// A transfer by the first release did not set Wallet.EmptiedSeq, so only its audit row tells of it.
-				err := db.Each(ctx, s.DB, operator.TransfersFrom(r.UID), func(id string, row operator.Action) {
-					if row.Outcome == "ok" {
-						change.transfers = append(change.transfers, id)
-					}
-				})
-				if err != nil {
+				var err error
+				if change.past, err = readPast(ctx, s.DB, r.UID); err != nil {
 					return wallet.Posted{}, err
 				}
 			}
@@ -79,6 +76,23 @@ func New(s *service.Service) http.Handler {
 		}
 		return answer, err
 	})
+}
+
+func readPast(ctx context.Context, d db.DB, uid string) (p past, err error) {
+	var reads errgroup.Group
+	reads.Go(func() (err error) {
+		p.settlements, err = db.All[wallet.Entry](ctx, d, wallet.Settlements(uid))
+		return err
+	})
+	reads.Go(func() error {
+		return db.Each(ctx, d, operator.TransfersFrom(uid), func(id string, row operator.Action) {
+			if row.Outcome == "ok" {
+				p.transfers = append(p.transfers, id)
+			}
+		})
+	})
+	err = reads.Wait()
+	return p, err
 }
 
 // Entry returns the deployed function.

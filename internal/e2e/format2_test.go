@@ -73,6 +73,7 @@ func TestFormat2OperationsAreUndone(t *testing.T) {
 
 		f.undo("half-undone", "spend", "hints").OK()
 		f.expect("half-undone", 60, nil)
+		f.Player("half-undone").WantBalance(100, 0) // the bought coins that stood in for the gift are bought ones again
 		f.hear("full refund reversed")
 		f.Player("debtor").WantBalance(270, 0)
 		f.expect("debtor", 550, nil)

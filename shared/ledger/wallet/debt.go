@@ -1,8 +1,11 @@
 package wallet
 
 import (
+	"cmp"
 	"slices"
 	"time"
+
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 // maxDebtParts keeps a wallet's document small. It is more than every currency's paid and free parts.
@@ -79,6 +82,25 @@ func (t Tx) settle(uid string, w *Wallet, currency string, change purse, undone 
 	balance, expiring := have.balance(currency)
 	w.replaceExpiring(currency, expiring)
 	t.writeAutomatic(uid, w, Entry{Kind: Settlement, Currency: currency, Balance: balance.Minus(w.Balances[currency])})
+}
+
+// Settlements finds uid's settlement entries.
+func Settlements(uid string) doc.Query {
+	return doc.Where(Under(uid, Entries), "kind", doc.Equal, string(Settlement))
+}
+
+// Recall makes debts of the settlements that format 2 wrote, which remembered none.
+func (w *Wallet) Recall(settlements []Entry) {
+	debts, known := slices.Clone(w.Debts), max(w.RecalledSeq, w.EmptiedSeq)
+	for _, e := range settlements {
+		if e.Format == 2 && e.Seq > known && e.Seq <= w.Seq {
+			parts := purseOf(e.Currency, Balance{}.Minus(e.Balance), nil)
+			debts = append(debts, Debt{Position: Position{e.Seq, e.At}, Currency: e.Currency, Parts: parts})
+			w.RecalledSeq = max(w.RecalledSeq, e.Seq)
+		}
+	}
+	slices.SortStableFunc(debts, func(a, b Debt) int { return cmp.Compare(a.Seq, b.Seq) })
+	w.setDebts(debts)
 }
 
 // owes reports whether any part of a currency is below zero.

@@ -51,6 +51,8 @@ type Wallet struct {
 	ExpiresAt time.Time  `firestore:"expiresAt,omitempty"` // the soonest, by which cleanup finds the wallet
 	DebtSince time.Time  `firestore:"debtSince,omitempty"` // set while a balance is negative
 	Debts     []Debt     `firestore:"debts,omitempty"`
+	// RecalledSeq is the last settlement of format 2 that Debts has taken in.
+	RecalledSeq int64 `firestore:"recalledSeq,omitempty"`
 	// Ends has the catalog's endsAt of each currency that it holds, for the app's listener.
 	Ends map[string]time.Time `firestore:"ends,omitempty"`
 	// OrdersClosedAt is when an order was last refused as expired. See Tx.Spend.
