@@ -110,9 +110,9 @@ var (
 	// What every sale changes. A product's key is its id, or its id and a plan.
 	productsOnSale = map[[2]string]terms{
 		{"coins_100"}:        {paid: amount{100}, bonus: amount{50, 7}},
-		{"coins_500", "buy"}: {paid: amount{601}, bonus: amount{gold: 3}},
-		{"pass"}:             {paid: amount{401}, bonus: amount{9}, trial: amount{43}},
-		{"pass", "base"}:     {paid: amount{397}, trial: amount{47}},
+		{"coins_500", "buy"}: {paid: amount{601}, bonus: amount{0, 83, 23}},
+		{"pass"}:             {paid: amount{401}, bonus: amount{9}, trial: amount{43, 7}},
+		{"pass", "base"}:     {paid: amount{397}, trial: amount{47, 9}},
 	}
 	itemsOnSale = map[string]item{"hint": {price: amount{20}}, "theme": {price: amount{60, 5}}, "gold_pack": {price: amount{25}, gives: amount{gold: 250}}}
 )

@@ -133,9 +133,7 @@ func TestProductsFingerprint(t *testing.T) {
 	const products = "products: {a: {paid: 1}, b: {paid: 2}}\n"
 	before := parse(t, products)
 	withHistory := func(id, like string) *catalog.Catalog {
-		c := parse(t, products)
-		c.History = map[string][]catalog.Revision{id: {{Until: day(1), Product: c.Products[like]}}}
-		return c
+		return &catalog.Catalog{Products: before.Products, History: map[string][]catalog.Revision{id: {{Until: day(1), Product: before.Products[like]}}}}
 	}
 	for name, test := range map[string]struct {
 		after   *catalog.Catalog

@@ -2,10 +2,12 @@ package catalog
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -41,7 +43,10 @@ func Check(whole *Catalog) *Mistake {
 	for i := 0; m == nil && i < len(c.Sales); i++ {
 		m = c.checkSale(c.Sales[i]).In("sales", strconv.Itoa(i))
 	}
-	return m
+	if m != nil {
+		return m
+	}
+	return c.checkGains()
 }
 
 func checkCurrency(id string, currency Currency) *Mistake {
@@ -92,17 +97,8 @@ func (c checker) checkItem(id string, item Item, isEntitlement bool) *Mistake {
 			MistakeIf(!item.Repeatable && l != Limit{Count: 1, Per: Ever}, "is on an item that can be bought only once; add repeatable: true, or remove the limit"))
 	}
 	return cmp.Or(CheckID(id), c.checkAmounts(item.Price).In("price"), c.checkAmounts(item.Gives).In("gives"), limit.In("limit"),
-		MistakeIf(givesWithoutEnd(item), "gives more than it costs, and any player could repeat it without end; give it a limit, or serverOnly: true"),
 		MistakeIf(item.Repeatable && isEntitlement,
 			"is named after a product's entitlement, which a repeatable item doesn't unlock; rename it, or remove repeatable"))
-}
-
-// givesWithoutEnd reports whether any player could make coins by buying an item over and over.
-func givesWithoutEnd(item Item) bool {
-	gain := slices.Collect(maps.Values(item.Gives.Plus(item.Price, -1)))
-	// What an item gives is free, and so can't pay for one that takes paid coins.
-	bounded := !item.Repeatable || item.Limit.Count > 0 || item.ServerOnly || item.PaidOnly && len(item.Price) > 0
-	return !bounded && len(gain) > 0 && slices.Min(gain) > 0
 }
 
 func (c checker) checkSale(s Sale) *Mistake {
@@ -122,15 +118,52 @@ func (c checker) checkSale(s Sale) *Mistake {
 					_, listed := p.Plans[plan]
 					return cmp.Or(MistakeIf(!listed, "is not among the product's plans; add it there first"), c.checkTerms(p, written, p.TermsOf(plan, sale)))
 				}).In("plans"))
-			for plan := range p.Plans {
-				t := p.TermsOf(plan, sale)
-				m = cmp.Or(m, MistakeIf(len(t.Paid)+len(t.Bonus) == 0 && p.Entitlement == "", "leaves a plan that gives the buyer nothing; set its amounts under plans"))
+			for _, plan := range append([]string{""}, slices.Sorted(maps.Keys(p.Plans))...) {
+				m = cmp.Or(m, c.checkNoLess(p, plan, sale, s.From))
 			}
 			return m
 		}).In("products"),
 		each(s.Items, MaxItems, func(id string, sale ItemSale) *Mistake {
-			onSale, _, known := c.ItemAt(id, s.From)
-			return cmp.Or(alone(known, c.ItemSales(id)), c.checkAmounts(sale.Price).In("price"), c.checkAmounts(sale.Gives).In("gives"),
-				MistakeIf(givesWithoutEnd(onSale), "gives more than it costs in this sale, and has no limit; give the item a limit, or remove it from the sale if that is over"))
+			_, known := c.Items[id]
+			return cmp.Or(alone(known, c.ItemSales(id)), c.checkAmounts(sale.Price).In("price"), c.checkAmounts(sale.Gives).In("gives"))
 		}).In("items"))
+}
+
+// checkNoLess refuses a sale in which some buyer of a plan gets less of a currency than
+// usual. The store's price is not ours to change, so nothing would make up for it.
+func (c checker) checkNoLess(p Product, plan string, sale ProductSale, from time.Time) *Mistake {
+	byKey := func(t Terms) map[string]Amounts {
+		return map[string]Amounts{"paid": t.Paid, "bonus": t.Bonus, "firstBonus": t.FirstBonus, "trial": t.Trial}
+	}
+	usual, onSale := byKey(p.TermsOf(plan, ProductSale{})), byKey(p.TermsOf(plan, sale))
+	// What any buyer gets, what a first buyer gets, and what a trial gives.
+	for _, keys := range [][]string{{"paid", "bonus"}, {"paid", "bonus", "firstBonus"}, {"trial"}} {
+		var before, during Amounts
+		for _, key := range keys {
+			before, during = before.Plus(usual[key], 1), during.Plus(onSale[key], 1)
+		}
+		for _, currency := range slices.Sorted(maps.Keys(before)) {
+			if during[currency] >= before[currency] || c.HasEnded(currency, from) {
+				continue
+			}
+			key := keys[slices.IndexFunc(keys, func(key string) bool { return onSale[key][currency] < usual[key][currency] })]
+			buyers, path := "buyers", []string{key}
+			if byKey(sale.Plans[plan])[key] != nil {
+				path = []string{"plans", plan, key}
+			} else if plan != "" {
+				buyers = "buyers of the plan " + plan
+			}
+			return MistakeIf(true, "gives %s less than usual: %d %s in all, instead of %d; a sale's amount replaces the usual one, so to add it on top, write %s: %s",
+				buyers, during[currency], currency, before[currency], key, usual[key].Plus(onSale[key], 1).inFileForm()).In(path...)
+		}
+	}
+	return nil
+}
+
+func (a Amounts) inFileForm() string {
+	var pairs []string
+	for _, currency := range slices.Sorted(maps.Keys(a)) {
+		pairs = append(pairs, fmt.Sprintf("%s: %d", currency, a[currency]))
+	}
+	return "{" + strings.Join(pairs, ", ") + "}"
 }

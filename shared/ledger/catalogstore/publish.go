@@ -58,13 +58,51 @@ func (s store) requested(ctx context.Context, r Request) (*catalog.Catalog, erro
 		if err != nil {
 			return nil, err
 		}
-		return s.load(ctx, v)
+		c, err := s.load(ctx, v)
+		if err != nil {
+			return nil, err
+		}
+		// An earlier release may have stored it, with fewer checks.
+		content := publish.ContentOf(c)
+		c = &catalog.Catalog{Currencies: c.Currencies, Products: c.Products, Items: content.Items, Sales: content.Sales, TimeZone: c.TimeZone}
+		if m := catalog.Check(c); m != nil {
+			return nil, r.refusal(m)
+		}
+		return c, nil
 	}
 	c, err := configfile.ParseCatalog([]byte(r.Catalog))
 	if err != nil {
 		return nil, invalid("%v", err)
 	}
 	return c, nil
+}
+
+// refusal says where in the requested catalog a mistake is.
+func (r Request) refusal(m *catalog.Mistake) error {
+	if r.Version != nil {
+		return invalid("version %d can't be published again as it is: %v", *r.Version, m)
+	}
+	return invalid("%v", configfile.WithLine([]byte(r.Catalog), m))
+}
+
+// holders asks the wallets themselves, since no catalog says what an import brought in.
+func (s store) holders(ctx context.Context, currencies []string) (map[string]publish.Holders, error) {
+	holders := map[string]publish.Holders{}
+	for _, currency := range currencies {
+		isHeld := func(part string) (bool, error) {
+			q := doc.Where(wallet.Collection, "balances."+currency+"."+part, doc.Above, int64(0))
+			q.Limit = 1
+			found, err := s.DB.Query(ctx, q)
+			return len(found) > 0, err
+		}
+		paid, paidErr := isHeld("paid")
+		free, freeErr := isHeld("free")
+		if err := errors.Join(paidErr, freeErr); err != nil {
+			return nil, err
+		}
+		holders[currency] = publish.Holders{Paid: paid, Free: free}
+	}
+	return holders, nil
 }
 
 // replace makes next the successor of the version in force.
@@ -87,11 +125,15 @@ func (s store) replace(ctx context.Context, r Request, by string, next *catalog.
 	// History must stay in order even if this instance's clock is behind the last publisher's.
 	now := slices.MaxFunc([]time.Time{s.Now().UTC().Truncate(time.Millisecond), base.PublishedAt}, time.Time.Compare)
 	v.Version, v.PublishedAt, v.Currencies = base.Version+1, now, base.After(previous)
-	if err := v.Check(next, now); err != nil {
-		return none, invalid("%v", err)
+	holders, err := s.holders(ctx, v.NewEnds(next))
+	if err != nil {
+		return none, err
+	}
+	if m := v.Check(previous, next, holders, now); m != nil {
+		return none, r.refusal(m)
 	}
 	history, forgottenUntil := publish.History(previous, next, now)
-	changes := publish.Changes(previous, next, now)
+	changes := publish.Changes(previous, next)
 	if !forgottenUntil.IsZero() {
 		changes = slices.Insert(changes, 0, fmt.Sprintf("Warning: the products' history is full. A purchase made before %s "+
 			"and not yet credited will be valued by a later version.", forgottenUntil.Format(time.RFC3339)))

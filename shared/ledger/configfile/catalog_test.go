@@ -25,7 +25,7 @@ products:
 items:
   pack: {price: 50, gives: {gold: 9}, repeatable: true, paidOnly: true, serverOnly: true, limit: {count: 3, per: day}}
 sales:
-  - {from: 2027-01-09T00:00:00Z, until: 2027-01-11T00:00:00Z, products: {pass: {plans: {yearly: {paid: 7}}}}, items: {pack: {price: 0}}}
+  - {from: 2027-01-09T00:00:00Z, until: 2027-01-11T00:00:00Z, products: {pass: {plans: {yearly: {paid: 700}}}}, items: {pack: {price: 0}}}
 timeZone: Asia/Seoul
 `
 	day := func(n int) time.Time { return time.Date(2027, 1, n, 0, 0, 0, 0, time.UTC) }
@@ -39,7 +39,7 @@ timeZone: Asia/Seoul
 		Items: map[string]catalog.Item{"pack": {Price: coins(50), Gives: catalog.Amounts{"gold": 9},
 			Repeatable: true, PaidOnly: true, ServerOnly: true, Limit: catalog.Limit{Count: 3, Per: catalog.Day}}},
 		Sales: []catalog.Sale{{From: day(9), Until: day(11),
-			Products: map[string]catalog.ProductSale{"pass": {Plans: map[string]catalog.Terms{"yearly": {Paid: coins(7)}}}},
+			Products: map[string]catalog.ProductSale{"pass": {Plans: map[string]catalog.Terms{"yearly": {Paid: coins(700)}}}},
 			Items:    map[string]catalog.ItemSale{"pack": {Price: catalog.Amounts{}}}}},
 		TimeZone: "Asia/Seoul",
 	}
@@ -105,7 +105,7 @@ func TestABadCatalogIsRefusedWithItsLineAndFix(t *testing.T) {
 		goods + sale(1, 2, "items: {j: {price: 1}}"):                                                   `^line 4: .*not in the catalog`,
 		goods + sale(1, 2, "items: {i: {price: {gold: 1}}}"):                                           `^line 4: .*not a currency`,
 		goods + sale(1, 2, "products: {p: {plans: {b: {paid: 1}}}}"):                                   `^line 4: .*not among the product's plans`,
-		goods + sale(1, 2, "products: {p: {bonus: 0}}"):                                                `^line 4: .*a plan that gives the buyer nothing`,
+		goods + sale(1, 2, "products: {p: {bonus: 0}}"):                                                `^line 4: .*less than usual`,
 		"currencies:\n" + repeat(101, "  c%d: {}\n"):                                                   `^line 1: currencies has 101 entries; keep it to 100`,
 		"items:\n" + repeat(50_001, "  i%d: {price: 1}\n"):                                             `^line 1: items has 50001 entries`,
 		"items: {}\n" + strings.Repeat(" ", 8<<20):                                                     `larger than 8 MiB`,
@@ -138,6 +138,34 @@ func TestAnItemThatGivesWithoutEndIsRefused(t *testing.T) {
 		refused := regexp.MustCompile(fmt.Sprintf(`^line %d: .*gives more than it costs.*limit`, line)).MatchString(fmt.Sprint(err))
 		if line == 0 && err != nil || line != 0 && !refused {
 			t.Errorf("%s: %v", item, err)
+		}
+	}
+}
+
+func TestASaleThatGivesLessIsRefused(t *testing.T) {
+	const shop = `currencies: {gold: {}, candy: {endsAt: 2027-01-01T00:00:00Z}}
+products:
+  chest: {paid: 100, bonus: {coins: 200, gold: 5000, candy: 1}, firstBonus: 30}
+  pass: {kind: subscription, paid: 300, trial: 20, plans: {monthly: {}, yearly: {paid: 3600}}}
+sales:
+- from: 2027-01-09T00:00:00Z
+  until: 2027-01-11T00:00:00Z
+  products:
+    `
+	for sale, want := range map[string]string{
+		"chest: {bonus: 50}":                                     `^line 9: sales.0.products.chest.bonus .*150 coins in all, instead of 300.* write bonus: \{candy: 1, coins: 250, gold: 5000\}`,
+		"chest: {bonus: 250}":                                    `0 gold in all, instead of 5000`,
+		"chest: {firstBonus: 10}":                                `chest.firstBonus .*310 coins in all, instead of 330`,
+		"chest: {paid: 90, firstBonus: 100}":                     `chest.paid .*290 coins`,
+		"pass: {trial: 0}":                                       `pass.trial .*0 coins`,
+		"pass: {plans: {yearly: {paid: 400}}}":                   `pass.plans.yearly.paid .*400 coins in all, instead of 3600`,
+		"chest: {bonus: {coins: 250, gold: 5000}}":               "",
+		"chest: {paid: 330, bonus: {gold: 5000}, firstBonus: 0}": "",
+		"pass: {paid: 400}":                                      "",
+	} {
+		_, err := configfile.ParseCatalog([]byte(shop + sale))
+		if (err == nil) != (want == "") || !regexp.MustCompile(want).MatchString(fmt.Sprint(err)) {
+			t.Errorf("%s: got %v, want %q", sale, err, want)
 		}
 	}
 }

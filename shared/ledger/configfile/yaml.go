@@ -23,22 +23,10 @@ func read(text []byte, into any, ignore []string, check func() *catalog.Mistake)
 	if err := checkCost(text); err != nil {
 		return err
 	}
-	var root *yaml.Node
-	for parser := yaml.NewDecoder(bytes.NewReader(text)); ; {
-		var document yaml.Node
-		if err := parser.Decode(&document); errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return syntaxError(text, strings.TrimPrefix(err.Error(), "yaml: "))
-		}
-		if node := document.Content[0]; node.ShortTag() != "!!null" { // a stray "---" starts an empty document
-			if root != nil {
-				return fmt.Errorf(`line %d: a second document starts here; remove the "---" and keep one set of settings`, document.Line)
-			}
-			root = node
-		}
+	root, err := onlyDocument(text)
+	if err != nil {
+		return err
 	}
-	root = cmp.Or(root, &yaml.Node{Kind: yaml.MappingNode, Line: 1})
 	if countNodes(root) > 2*maxValues+1 { // no memory would be left for the values
 		return errors.New("line 1: the file " + tooManyValues)
 	}
@@ -55,6 +43,34 @@ func read(text []byte, into any, ignore []string, check func() *catalog.Mistake)
 		return fmt.Errorf("line %d: %w", lineOf(root, root.Line, m.Path), m)
 	}
 	return nil
+}
+
+// WithLine adds the line to a mistake that was found later, in text that Parse or ParseCatalog has accepted.
+func WithLine(text []byte, m *catalog.Mistake) error {
+	root, err := onlyDocument(text)
+	if err != nil {
+		return err
+	}
+	return fmt.Errorf("line %d: %w", lineOf(root, root.Line, m.Path), m)
+}
+
+func onlyDocument(text []byte) (*yaml.Node, error) {
+	var root *yaml.Node
+	for parser := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var document yaml.Node
+		if err := parser.Decode(&document); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, syntaxError(text, strings.TrimPrefix(err.Error(), "yaml: "))
+		}
+		if node := document.Content[0]; node.ShortTag() != "!!null" { // a stray "---" starts an empty document
+			if root != nil {
+				return nil, fmt.Errorf(`line %d: a second document starts here; remove the "---" and keep one set of settings`, document.Line)
+			}
+			root = node
+		}
+	}
+	return cmp.Or(root, &yaml.Node{Kind: yaml.MappingNode, Line: 1}), nil
 }
 
 // checkCost refuses text that would take too much memory to parse: the parser

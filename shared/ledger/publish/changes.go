@@ -16,14 +16,11 @@ const maxListed = 500 // of warnings, and of other changes
 
 // Changes describes the differences in sentences. Those that can hurt players
 // come first, and start with "Warning:".
-func Changes(previous, next *catalog.Catalog, now time.Time) []string {
+func Changes(previous, next *catalog.Catalog) []string {
 	var warnings, others list
 	for _, id := range previous.CurrencyIDs() {
-		endsAt := next.Currencies[id].EndsAt
 		if !next.HasCurrency(id) {
 			warnings.add("Warning: currency %s disappears. Players can no longer spend what they hold of it.", id)
-		} else if !endsAt.IsZero() && !endsAt.After(now) && !endsAt.Equal(previous.Currencies[id].EndsAt) {
-			warnings.add("Warning: currency %s ends at once, for good. Players lose all that they hold of it.", id)
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(previous.Products)) {

@@ -4,7 +4,6 @@ package publish
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -86,17 +85,36 @@ func (past Currencies) RemovedFrom(c *catalog.Catalog) map[string]catalog.Curren
 	return removed
 }
 
-// Check refuses a catalog that would bring expired coins back, or make paid ones expire.
-func (past Currencies) Check(c *catalog.Catalog, now time.Time) error {
-	for _, id := range c.CurrencyIDs() {
+// Holders says which parts of a currency some wallet holds.
+type Holders struct{ Paid, Free bool }
+
+// NewEnds lists the currencies to which a catalog gives an end that they didn't have.
+func (past Currencies) NewEnds(c *catalog.Catalog) []string {
+	return slices.DeleteFunc(c.CurrencyIDs(), func(id string) bool {
 		endsAt := c.Currencies[id].EndsAt.Truncate(time.Microsecond)
-		// An instance that hasn't followed yet would still end it at the old time.
-		if ended, ok := past.EndsAt[id]; ok && ended.Before(now.Add(followTime)) && !endsAt.Equal(ended) {
-			return fmt.Errorf("currencies.%s has ended, or is about to, and can't be brought back; keep its endsAt: %s, and give the new currency another id",
-				id, ended.Format(time.RFC3339Nano))
-		}
-		if past.Paid[id] && !endsAt.IsZero() {
-			return fmt.Errorf("currencies.%s has been sold as paid, and paid coins must never expire; remove its endsAt", id)
+		return endsAt.IsZero() || endsAt.Equal(past.EndsAt[id])
+	})
+}
+
+// Check refuses a catalog that would bring expired coins back, end paid ones, or
+// destroy free ones without notice. It needs the holders of the currencies in NewEnds.
+func (past Currencies) Check(previous, next *catalog.Catalog, holders map[string]Holders, now time.Time) *catalog.Mistake {
+	newEnds := past.NewEnds(next)
+	for _, id := range next.CurrencyIDs() {
+		endsAt := next.Currencies[id].EndsAt.Truncate(time.Microsecond)
+		ended, hadEnd := past.EndsAt[id]
+		isNew := slices.Contains(newEnds, id)
+		m := cmp.Or(
+			// An instance that hasn't followed yet would still end it at the old time.
+			catalog.MistakeIf(hadEnd && ended.Before(now.Add(followTime)) && !endsAt.Equal(ended),
+				"has ended, or is about to, and can't be brought back; keep its endsAt: %s, and give the new currency another id", ended.Format(time.RFC3339Nano)),
+			catalog.MistakeIf(isNew && (past.Paid[id] || holders[id].Paid),
+				"is on a currency that has been sold or imported as paid, and paid coins must never expire; remove it").In("endsAt"),
+			// While a currency is listed, a player may get some at any moment.
+			catalog.MistakeIf(isNew && !endsAt.After(now) && (previous.HasCurrency(id) || holders[id].Free),
+				"is in the past, so players would lose all of their %s at once, for good; write a time that is still ahead", id).In("endsAt"))
+		if m != nil {
+			return m.In("currencies", id)
 		}
 	}
 	return nil

@@ -90,6 +90,7 @@ func TestTheOldestHistoryGoesFirst(t *testing.T) {
 
 func TestCurrenciesKeepTheirPromises(t *testing.T) {
 	first := parse(t, "currencies: {candy: {endsAt: 2027-01-05T00:00:00Z}, gems: {}, gold: {}}\nproducts: {p: {paid: 1, plans: {a: {paid: {gems: 1}}}}}")
+	holders := map[string]publish.Holders{"imported": {Paid: true}, "unlisted": {Free: true}}
 	for _, test := range []struct {
 		now        time.Time
 		next, want string
@@ -99,11 +100,16 @@ func TestCurrenciesKeepTheirPromises(t *testing.T) {
 		{day(6), "candy: {}", "keep its endsAt: 2027-01-05T00:00:00Z"},
 		{day(6), "candy: {endsAt: 2027-01-05T09:00:00+09:00}", ""},
 		{day(6), "gold: {endsAt: 2027-01-09T00:00:00Z}", ""},
-		{day(6), "gems: {endsAt: 2027-01-09T00:00:00Z}", "sold as paid"},
+		{day(6), "gems: {endsAt: 2027-01-09T00:00:00Z}", "sold or imported as paid"},
+		{day(6), "imported: {endsAt: 2027-01-09T00:00:00Z}", "sold or imported as paid"},
+		{day(6), "gold: {endsAt: 2027-01-06T00:00:00Z}", "is in the past"},
+		{day(4), "candy: {endsAt: 2027-01-03T00:00:00Z}", "is in the past"},
+		{day(6), "unlisted: {endsAt: 2027-01-03T00:00:00Z}", "is in the past"},
+		{day(6), "unused: {endsAt: 2027-01-03T00:00:00Z}", ""},
 	} {
 		past := publish.Currencies{}.After(first)
 		for _, past := range []publish.Currencies{past, past.After(parse(t, "currencies: {}"))} {
-			if err := past.Check(parse(t, "currencies: {"+test.next+"}"), test.now); (err == nil) != (test.want == "") || !strings.Contains(fmt.Sprint(err), test.want) {
+			if err := past.Check(first, parse(t, "currencies: {"+test.next+"}"), holders, test.now); (err == nil) != (test.want == "") || !strings.Contains(fmt.Sprint(err), test.want) {
 				t.Errorf("%s at %v: got %v, want %q", test.next, test.now, err, test.want)
 			}
 		}
@@ -122,17 +128,17 @@ items: {i: {price: 6, repeatable: true}, same: {price: 1}}
 sales: [{from: 2027-01-09T00:00:00Z, until: 2027-01-11T00:00:00Z, items: {i: {price: 3}}}]
 timeZone: Asia/Seoul`)
 	want := []string{
-		"Warning: currency candy ends at once", "Warning: currency gold disappears", "Warning: product gone disappears", "Warning: plan a of product p disappears",
+		"Warning: currency gold disappears", "Warning: product gone disappears", "Warning: plan a of product p disappears",
 		"Changes timeZone from UTC to Asia/Seoul.", "Changes currency candy from {} to {endsAt: 2027-01-01T00:00:00Z}.", "Removes currency gold.",
 		"Removes product gone.", "Changes product p from",
 		"Adds the sale of item i from 2027-01-09T00:00:00Z until 2027-01-11T00:00:00Z: {price: {coins: 3}}.",
 		"Changes item i from {price: {coins: 5}} to {price: {coins: 6}, repeatable: true}.",
 	}
-	got := publish.Changes(before, after, day(2))
+	got := publish.Changes(before, after)
 	if diff := cmp.Diff(want, got, cmp.Comparer(func(a, b string) bool { return strings.HasPrefix(a, b) || strings.HasPrefix(b, a) })); diff != "" {
 		t.Errorf("(-want +got)\n%s", diff)
 	}
-	if got := publish.Changes(after, after, day(2)); len(got) != 0 {
+	if got := publish.Changes(after, after); len(got) != 0 {
 		t.Errorf("the same catalog: %v", got)
 	}
 
@@ -140,7 +146,7 @@ timeZone: Asia/Seoul`)
 	for i := range 600 {
 		many.Items[fmt.Sprint(i)] = catalog.Item{}
 	}
-	if got := publish.Changes(&catalog.Catalog{}, many, day(2)); len(got) != 501 || got[500] != "There are 100 more changes." {
+	if got := publish.Changes(&catalog.Catalog{}, many); len(got) != 501 || got[500] != "There are 100 more changes." {
 		t.Errorf("%d lines, ending in %q", len(got), got[len(got)-1])
 	}
 }
