@@ -18,10 +18,12 @@ import (
 
 	"github.com/coinledger/coinledger/internal/cli/call"
 	"github.com/coinledger/coinledger/internal/fake/applesim"
+	"github.com/coinledger/coinledger/internal/fake/dbtest"
 	"github.com/coinledger/coinledger/internal/fake/playsim"
 	"github.com/coinledger/coinledger/shared/ledger/api"
 	"github.com/coinledger/coinledger/shared/ledger/wallet"
 	"github.com/coinledger/coinledger/shared/platform/callable"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 	"github.com/coinledger/coinledger/shared/platform/fault"
 	"github.com/coinledger/coinledger/shared/purchases/purchase"
 )
@@ -146,6 +148,19 @@ func TestLookupCommandShowsWhatItTakes(t *testing.T) {
 	if whole, begun := strings.Count(out, result.ReceiptID), strings.Count(out, result.ReceiptID[:12]); whole < 4 || whole != begun {
 		t.Errorf("%d of %d receipt ids are whole in:\n%s", whole, begun, out)
 	}
+}
+
+func TestRefundsCommandShowsEveryPage(t *testing.T) {
+	o := newOffice(t)
+	o.run("", "refunds").succeeds("No refund is unmatched")
+	rows := map[doc.Path]map[string]any{}
+	for i := range 201 {
+		rows[doc.PathOf("coinUnmatchedRefunds", doc.Key(fmt.Sprint(i)))] = map[string]any{
+			"store": "google_play", "orderId": fmt.Sprintf("GPA.%03d", i), "why": "no_player", "at": time.Unix(int64(1e9+i), 0),
+		}
+	}
+	dbtest.Put(t, o.DB, rows)
+	o.run("", "refunds").succeeds("GPA.000", "GPA.200", "no_player")
 }
 
 func TestEraseCommandInsistsOnlyWhereThatHelps(t *testing.T) {

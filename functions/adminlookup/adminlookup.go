@@ -89,10 +89,12 @@ func answer(p *pager, s *service.Service, caller auth.Caller, r request) (any, e
 		return walletsInDebt(p), nil
 	case "refunders":
 		return repeatRefunders(p), nil
+	case "unmatchedRefunds":
+		return unmatchedRefunds(p), nil
 	case "actions":
 		return recentActions(p), nil
 	}
-	return nil, fault.New(fault.InvalidRequest, "view must be search, player, timeline, operator, held, debts, refunders or actions")
+	return nil, fault.New(fault.InvalidRequest, "view must be search, player, timeline, operator, held, debts, refunders, unmatchedRefunds or actions")
 }
 
 func lookUpStored(p *pager, s *service.Service, r request) (out Answer, err error) {

@@ -109,7 +109,9 @@ func New(s *service.Service) http.Handler {
 			out.History, err = readHistory(ctx, s.Env, uid)
 		}
 		if err == nil && slices.Contains(r.Include, "prices") {
-			out.shop, err = readShop(ctx, s.Env, uid, a, r.IDs)
+			if a.Bought, err = s.Bought(ctx, uid, a.Wallet); err == nil {
+				out.shop, err = readShop(ctx, s.Env, uid, a, r.IDs)
+			}
 		}
 		return out, err
 	})

@@ -87,7 +87,7 @@ func (a account) shop(ids []string, usage map[string]wallet.Usage, now time.Time
 	for _, id := range productIDs {
 		for sold := range catalog.AsSold(a.catalog, id, "", now) {
 			p := product{Paid: sold.Paid.Brief(), Bonus: a.withoutEnded(sold.Bonus, now).Brief(), SaleEndsAt: sold.SaleEndsAt}
-			if first := a.withoutEnded(sold.FirstBonus, now); len(first) > 0 && !slices.Contains(a.FirstBonuses, id) {
+			if first := a.withoutEnded(sold.FirstBonus, now); len(first) > 0 && !slices.Contains(a.Bought, id) {
 				p.FirstBonus = first.Brief()
 			}
 			if p.FirstBonus != nil || !p.SaleEndsAt.IsZero() {

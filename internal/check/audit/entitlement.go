@@ -136,7 +136,7 @@ func checkLicense(v *view, path doc.Path) {
 	for _, p := range l.Periods {
 		for _, name := range p.Entitlements {
 			r := get[record](v, pathOf(receipts, p.ReceiptID))
-			if r == nil || r.Status != "credited" || r.Credit == nil || !slices.Contains(r.Credit.Entitlements, name) {
+			if r == nil || !r.gives(name) {
 				v.report("license", path, "it gives %q, and the purchase %q doesn't", name, p.ReceiptID)
 			}
 			e := get[entitlement](v, pathOf(wallets, l.Owner, entitlements, name))

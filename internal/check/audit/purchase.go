@@ -26,7 +26,7 @@ func (e entry) number() int64 {
 // postings returns a purchase's entries in every wallet, by number.
 func postings(v *view, receiptID string) (found []entry) {
 	for _, s := range v.ask(request{receiptID: receiptID}) {
-		if e, ok := asEntry(s); ok {
+		if e, ok := asEntry(s); ok && !e.takesBackImport() {
 			found, v.read[s.Path] = append(found, e), s
 		}
 	}
@@ -92,6 +92,7 @@ func checkRecord(v *view, path doc.Path) {
 		v.report("status", path, "it belongs to %q, who won't find it, because it waits for %q", r.Owner, r.WaitsFor)
 	}
 
+	checkPrevious(v, path, r)
 	first, found := current(r, postingsOf(v, r))
 	if first != 1 && r.Rebuys == 0 {
 		v.report("purchase", path, "it gave no coins, and counts %d entries", r.Entries)
@@ -117,6 +118,12 @@ func checkRecord(v *view, path doc.Path) {
 			v.report("double-credit", path, "it is credited, and doesn't hold the lock on its order")
 		}
 	}
+}
+
+// gives reports whether a purchase gives access: it is credited, or only its coins are held.
+func (r *record) gives(entitlement string) bool {
+	return r.Status == "credited" && r.Credit != nil && slices.Contains(r.Credit.Entitlements, entitlement) ||
+		r.Status == "held" && r.Kind == "subscription" && slices.Contains(r.HeldAccess, entitlement)
 }
 
 // checkWorth checks what a credited purchase gave against what was paid for it.
@@ -166,6 +173,9 @@ func checkPurchaseEntry(v *view, e entry) {
 	switch {
 	case r == nil:
 		v.report("orphan", e.path, "its purchase has no record")
+		return
+	case e.takesBackImport():
+		checkPreviousEntry(v, e, r)
 		return
 	case n < 1 || n > r.Entries:
 		v.report("double-credit", e.path, "it is not one of the %d entries that its purchase's record counts", r.Entries)

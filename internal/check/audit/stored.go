@@ -190,6 +190,9 @@ type record struct {
 	CutShort share   `firestore:"cutShort"`
 	Entries  int64   `firestore:"entries"`
 	Rebuys   int64   `firestore:"rebuys"`
+
+	Previous   *previous `firestore:"previous"`
+	HeldAccess []string  `firestore:"heldAccess"`
 }
 
 type credit struct {

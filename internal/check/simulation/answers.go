@@ -82,7 +82,7 @@ func (w *world) judgeVerification(r *request, a answer) {
 	if checked && !truthful {
 		w.fail("promise 2: %s was answered %s, which is not so", proof.name, a.reason)
 	}
-	if durable := p.store == appStore && proof.payment.recorded; a.finish && !credited && !refunded && !durable && !p.cancelled && !p.test {
+	if durable := w.keepsMoney(p) && slices.ContainsFunc(meant, func(pay *payment) bool { return pay.recorded }); a.finish && !credited && !refunded && !durable && !p.cancelled && !p.test {
 		w.fail("promise 2: the app was told to finish %s, which is neither credited nor safe", proof.name)
 	}
 	if p.kind != consumable {

@@ -15,6 +15,9 @@ const (
 	subscription = "subscription"
 )
 
+// passBonus is more gold than any period gives, so a record shows whether it had the bonus.
+const passBonus = 1000
+
 // terms is what one unit or period gives.
 type terms struct{ paid, bonus, trial amount }
 
@@ -51,7 +54,7 @@ var firstShop = shop{
 			"long": {paid: amount{907}, bonus: amount{7, 59}},
 			"P2W":  {paid: amount{653}, bonus: amount{5}},
 		}},
-		"gold_pass":  {kind: subscription, terms: terms{paid: amount{701, 211}, bonus: amount{13, 0, 17}}, entitlement: "gold"},
+		"gold_pass":  {kind: subscription, terms: terms{paid: amount{701, 211}, bonus: amount{13, 0, 17}}, firstBonus: amount{gold: passBonus}, entitlement: "gold"},
 		"remove_ads": {kind: permanent, entitlement: "no_ads"},
 		"starter":    {kind: permanent, terms: terms{paid: amount{41, 203}, bonus: amount{candy: 19}}, firstBonus: amount{gold: 37}, entitlement: "starter"},
 	},
@@ -70,7 +73,7 @@ var firstShop = shop{
 	},
 }
 
-// extended adds a product, an item, and plans that were on sale before they were listed.
+// extended adds a product, an item, a first bonus, and plans that were on sale before they were listed.
 func (s shop) extended() shop {
 	s = shop{maps.Clone(s.products), maps.Clone(s.items)}
 	list := func(id string, plans map[string]terms) {
@@ -81,6 +84,9 @@ func (s shop) extended() shop {
 	}
 	s.products[newProduct] = product{kind: consumable, terms: terms{paid: amount{77, 9}}}
 	s.items[newItem] = item{price: amount{15}, repeatable: true}
+	chest := s.products["coins_500"] // it was on sale before it had a first bonus
+	chest.firstBonus = amount{gold: 61}
+	s.products["coins_500"] = chest
 	list("coins_500", map[string]terms{"later": {paid: amount{251}, bonus: amount{3}}})
 	list("pass", map[string]terms{"later": {paid: amount{151}, trial: amount{11}}, "P1W": {paid: amount{353}}})
 	list("gold_pass", map[string]terms{"base": s.products["gold_pass"].terms, "later": {paid: amount{1409}, bonus: amount{29}}})

@@ -34,12 +34,16 @@ type (
 		Due       time.Time `firestore:"dueAt"`
 	}
 	recordDoc struct {
-		Owner  string `firestore:"owner"`
-		Status string `firestore:"status"`
-		Rebuys int64  `firestore:"rebuys"`
-		Credit *struct {
-			At    time.Time `firestore:"at"`
-			Worth coins     `firestore:"worth"`
+		Owner      string   `firestore:"owner"`
+		Status     string   `firestore:"status"`
+		Rebuys     int64    `firestore:"rebuys"`
+		HeldAccess []string `firestore:"heldAccess"`
+		Credit     *struct {
+			At     time.Time `firestore:"at"`
+			Worth  coins     `firestore:"worth"`
+			Others map[string]struct {
+				Worth coins `firestore:"worth"`
+			} `firestore:"others"`
 		} `firestore:"credit"`
 	}
 	planDoc struct {
@@ -256,6 +260,9 @@ func (w *world) changeRecord(r *request, pay *payment, record recordDoc, formerH
 	if record.Status == "refunded" && pay.of.store == googlePlay && pay.seemsReturned == 1 && w.now().Sub(pay.refundChangedAt) >= 3*day {
 		pay.voidedUnread = pay.voidedUnread || r.storeFailed || r.dbFailed
 	}
+	if pay.heldAccess = len(record.HeldAccess) > 0; pay.heldAccess && (!pay.paid || !w.keepsMoney(pay.of)) {
+		w.fail("%s gives access while it is held, and the store may not keep its money", pay.name)
+	}
 	pay.owner, pay.status, pay.recorded = record.Owner, record.Status, true
 	if record.Credit != nil && !pay.credited {
 		pay.creditedAt, pay.landedAt = record.Credit.At, w.now()
@@ -286,4 +293,7 @@ func (w *world) credit(r *request, pay *payment, record recordDoc, audited bool)
 		pay.of.holderSince = w.now() // the operator's word covers its token too
 	}
 	w.value(r, pay, record.Credit.Worth, record.Rebuys == 0 && pay.mayPassForRestore())
+	if pay.of.kind == subscription && record.Credit.Others[currencies[gold]].Worth.Free >= passBonus {
+		w.givePassBonus(pay)
+	}
 }

@@ -1,6 +1,10 @@
 package simulation
 
-import "time"
+import (
+	"time"
+
+	"github.com/coinledger/coinledger/shared/platform/doc"
+)
 
 // A world with a previous backend begins this long before creditFrom.
 const pastLength = 14 * day
@@ -51,4 +55,27 @@ func (w *world) livePast() {
 	}
 	w.mail = nil
 	w.trace("the previous backend is replaced")
+}
+
+// judgePastRefunds checks that support's list has every refund of the previous
+// backend's purchases, and of no other. Nobody is imported here, so none can be matched.
+func (w *world) judgePastRefunds(snapshots []doc.Snapshot) {
+	listed := map[string]bool{}
+	for _, s := range snapshots {
+		if collection, _ := classify(s.Path); collection == "coinUnmatchedRefunds" {
+			listed[s.Path.ID()] = true
+		}
+	}
+	for _, id := range sorted(w.payments) {
+		pay := w.payments[id]
+		if !pay.paid || pay.of.purchases > 1 {
+			continue
+		}
+		if listed[id] && (!w.tooOld(pay) || len(pay.refunds) == 1 && !pay.forgiven) {
+			w.fail("%s is listed as a refund of the previous backend's purchase, which it is not", pay.name)
+		}
+		if !listed[id] && w.tooOld(pay) && !pay.of.test && pay.refund().whole() && pay.refundChangedAt.After(w.creditFrom) {
+			w.fail("the refund of %s, which the previous backend sold, is not listed for support", pay.name)
+		}
+	}
 }

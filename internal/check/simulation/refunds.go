@@ -14,7 +14,7 @@ func (w *world) refund() bool {
 		return false
 	}
 	pay := pick(w.dice, p.payments...)
-	if pay.refund().whole() || pay.orderID == "" || pay.forgiven || w.tooOld(pay) && p.kind == consumable {
+	if pay.refund().whole() || pay.orderID == "" || pay.forgiven {
 		return false
 	}
 	var err error

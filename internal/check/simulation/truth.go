@@ -65,6 +65,8 @@ type payment struct {
 	// As the model has it.
 	owner, status    string
 	recorded         bool
+	hadFirstBonus    bool // of a subscription
+	heldAccess       bool // it gives access while its coins are held
 	credits          int
 	credited         bool
 	creditedAt       time.Time // as its record says, which tells one credit from the next
@@ -96,6 +98,16 @@ func (p *payment) prompt() bool {
 func (p *payment) refund() share { return p.refunds[len(p.refunds)-1] }
 
 func (p *payment) everRefunded() bool { return slices.ContainsFunc(p.refunds, share.whole) }
+
+// keepsMoney reports whether the store will not refund a purchase by itself.
+func (w *world) keepsMoney(p *purchase) bool {
+	if p.store == appStore {
+		return true
+	}
+	truth, err := w.stores.Play.Get(p.id) // the backend may have acknowledged it a moment ago
+	w.must(err)
+	return truth.Acknowledged
+}
 
 func (p *purchase) latest() *payment {
 	if len(p.payments) == 0 {

@@ -105,6 +105,7 @@ func (w *world) verdict() {
 	snapshots, err := w.memory.Get(context.Background(), paths)
 	w.must(err)
 	w.judgeWallets(snapshots)
+	w.judgePastRefunds(snapshots)
 	if err := audit.Check(context.Background(), w.memory); err != nil {
 		w.fail("the auditor objects: %v", err)
 	}
@@ -129,6 +130,8 @@ func (w *world) judgePurchase(p *purchase) {
 			w.fail("promise 2: %s was paid, and is not recorded", pay.name)
 		case !w.heldRightly(pay):
 			w.fail("promise 2: %s is still held, though its owner came for it", pay.name)
+		case p.store == appStore && p.kind == subscription && w.alive(pay.owner) && !w.listed(w.catalog, pay) && !pay.heldAccess:
+			w.fail("%s is held for its coins, and gives no access", pay.name)
 		default:
 			w.count("books: held at the end")
 			w.countIf(pay.owner != "" && !w.listed(w.catalog, pay), "books: held as unlisted")
@@ -225,7 +228,7 @@ func (w *world) access(generous bool) map[string]time.Time {
 		for _, pay := range p.payments {
 			// Apple ends access with any refund, and Play with a full one.
 			revoked := pay.refund().whole() || p.store == appStore && pay.refund().parts > 0
-			if p.kind == consumable || !pay.credited || revoked || pay.upgraded || p.replaced {
+			if p.kind == consumable || !pay.credited && !pay.heldAccess || revoked || pay.upgraded || p.replaced {
 				continue
 			}
 			if p.store == appStore && pay.seemsReturned > 0 && !generous {

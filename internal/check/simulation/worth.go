@@ -29,7 +29,10 @@ func (w *world) valuer(c catalog, pay *payment, id string) (edition, bool) {
 		_, planListed := p.plans[pay.plan]
 		sole := w.firstPlans[id]
 		anyPlan := p.plans == nil && (p.kind != subscription || sole == "" || sole == pay.plan)
-		if known && (planListed || anyPlan || pay.of.store == appStore) {
+		if pay.of.store == appStore { // only an offer has a plan, and a family member gets no coins to hold
+			anyPlan = pay.plan == "" || pay.of.shared
+		}
+		if known && (planListed || anyPlan) {
 			return v.edition, true
 		}
 	}
@@ -61,7 +64,7 @@ func (w *world) promised(c catalog, pay *payment, units int64) (total worth) {
 		default:
 			total = total.plus(t.paid, t.bonus, n)
 		}
-		if units > 0 && pay.sold() && !w.wallet(pay.owner).firstBonuses[id] {
+		if units > 0 && pay.of.kind != subscription && pay.sold() && !w.wallet(pay.owner).firstBonuses[id] {
 			total = total.plus(amount{}, e.shop().products[id].firstBonus, 1)
 		}
 	}
@@ -120,13 +123,28 @@ func (w *world) value(r *request, pay *payment, recorded coins, takenForRestore 
 		w.fail("%s was credited with no coins, and should be held", pay.name)
 	}
 	for _, id := range pay.products {
-		if units > 0 && !deferred && pay.sold() && !pay.of.test && fullShop.products[id].firstBonus != (amount{}) {
+		if units > 0 && !deferred && pay.of.kind != subscription && pay.sold() && !pay.of.test && fullShop.products[id].firstBonus != (amount{}) {
 			w.countIf(books.firstBonuses[id], "books: first bonus not repeated")
 			w.countIf(!books.firstBonuses[id], "books: first bonus")
 			books.firstBonuses[id] = true
 		}
 	}
 	w.countCredit(c, pay)
+}
+
+// givePassBonus checks that a period's first bonus is the first both for its wallet
+// and for its subscription, whoever has had that. Which period gets it is the backend's choice.
+func (w *world) givePassBonus(pay *payment) {
+	id, books := pay.products[0], w.wallet(pay.owner)
+	pay.given = pay.given.plus(amount{}, fullShop.products[id].firstBonus, 1)
+	if pay.of.test {
+		return
+	}
+	if books.firstBonuses[id] || pay.gratis || slices.ContainsFunc(pay.of.payments, func(other *payment) bool { return other.hadFirstBonus }) {
+		w.fail("%s gave %s a first bonus, and is no first purchase", pay.name, pay.owner)
+	}
+	w.count("books: first bonus")
+	books.firstBonuses[id], pay.hadFirstBonus = true, true
 }
 
 func (w *world) countCredit(c catalog, pay *payment) {

@@ -31,6 +31,7 @@ type BuyOptions struct {
 	FreeTrial    bool          // a subscription's first period is free
 	Pending      bool          // unpaid until Settle
 	Consumed     bool          // the device consumes it at once
+	Acknowledged bool          // it is acknowledged at once and not consumed, as a Play Points purchase is
 }
 
 func (o BuyOptions) check() error {
@@ -47,6 +48,8 @@ func (o BuyOptions) check() error {
 		return impossible("a bundle holds no subscription")
 	case o.Kind != Subscription && o.FreeTrial:
 		return impossible("only a subscription has a free trial")
+	case o.Acknowledged && o.Pending:
+		return impossible("a pending purchase can't be acknowledged")
 	case o.Consumed && (o.Kind != Consumable || o.Pending):
 		return impossible("only a paid consumable can be consumed")
 	case o.Pending && (o.Promo || o.FreeTrial):
@@ -107,7 +110,7 @@ func (s *Sim) Buy(o BuyOptions) (Purchase, error) {
 	if !o.Pending {
 		s.pay(p, p.firstPeriod(p.Time))
 	}
-	p.Consumed, p.Acknowledged = o.Consumed, o.Consumed
+	p.Consumed, p.Acknowledged = o.Consumed, o.Consumed || o.Acknowledged
 	return p.view(), nil
 }
 

@@ -51,5 +51,27 @@ func ChangedBetween(c *Catalog, id string, from, to time.Time) bool {
 	})
 }
 
+// HasFirstBonus reports whether any product, or any sale of one, has a first bonus.
+func (c *Catalog) HasFirstBonus() bool {
+	for id, product := range c.Products {
+		onSale := func(s *Sale) bool { return len(s.Products[id].FirstBonus) > 0 }
+		if len(product.FirstBonus) > 0 || slices.ContainsFunc(c.ProductSales(id), onSale) {
+			return true
+		}
+	}
+	return false
+}
+
+// EndsFingerprint changes when a currency's end does.
+func (c *Catalog) EndsFingerprint() string {
+	ends := map[string]int64{}
+	for id, currency := range c.Currencies {
+		if !currency.EndsAt.IsZero() {
+			ends[id] = currency.EndsAt.UnixMilli()
+		}
+	}
+	return Fingerprint(ends)[:8]
+}
+
 // Play's ids are in lower case, and an Apple offer's period starts with a capital P.
 func isPlayPlan(id string) bool { return id != "" && id[0] != 'P' }

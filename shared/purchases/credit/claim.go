@@ -71,13 +71,14 @@ type Outcome struct {
 
 	ToConfirm []purchase.Ref // purchases to ask the store about
 	ToFinish  []Delivery
+	ToMatch   []Match
 
 	// A player could restore the purchase if these turn out to be gone.
 	LicenseOwner string
 	Uncollected  Uncollected
 }
 
-// Delivery is a credit that the store waits to hear of.
+// Delivery is a purchase that the store waits to hear of.
 type Delivery struct {
 	Purchase    purchase.Purchase
 	Consumables []string // to consume; with none, the purchase is acknowledged
@@ -180,7 +181,7 @@ func (t Tx) decideStored(who claimant, p purchase.Purchase) Outcome {
 func (t Tx) decideReport(who claimant, c Claim, report purchase.Report, e evidence) Outcome {
 	if t.currentWallet(who.uid) != who.uid || t.wasErased(who) {
 		out := t.decideReport(claimant{}, Claim{}, report, e) // the purchase is recorded all the same
-		return Outcome{Refusal: wallet.ErrMoving(), ToConfirm: out.ToConfirm, ToFinish: out.ToFinish}
+		return Outcome{Refusal: wallet.ErrMoving(), ToConfirm: out.ToConfirm, ToFinish: out.ToFinish, ToMatch: out.ToMatch}
 	}
 	claimed, matches := c.find(report)
 	who.wrongProduct = !matches
@@ -207,8 +208,9 @@ func (t Tx) decideReport(who claimant, c Claim, report purchase.Report, e eviden
 		}
 		others.Uncollected = cmp.Or(out.Uncollected, others.Uncollected)
 		others.ToConfirm, others.ToFinish = append(others.ToConfirm, out.ToConfirm...), append(others.ToFinish, out.ToFinish...)
+		others.ToMatch = append(others.ToMatch, out.ToMatch...)
 	}
-	answer.ToConfirm, answer.ToFinish = others.ToConfirm, others.ToFinish
+	answer.ToConfirm, answer.ToFinish, answer.ToMatch = others.ToConfirm, others.ToFinish, others.ToMatch
 	answer.Uncollected = cmp.Or(answer.Uncollected, others.Uncollected) // an add-on can outlive the refunded item that was claimed
 	if len(others.Credited) > 0 {
 		if answer.Replayed {

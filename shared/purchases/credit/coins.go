@@ -53,6 +53,13 @@ func (c *Credit) firstAnswer() catalog.Amounts {
 	return first.Plus(nil, 0)
 }
 
+// worth returns what the purchase gave, before any refund.
+func (c *Credit) worth() wallet.Balances {
+	worth := wallet.Balances{}
+	c.update(func(currency string, g *Given) { worth[currency] = g.Worth })
+	return worth.NonZero()
+}
+
 // PaidWorth returns the paid coins that the purchase bought, before any refund.
 func (c *Credit) PaidWorth() catalog.Amounts {
 	paid := catalog.Amounts{}
@@ -75,10 +82,11 @@ func (t Tx) credit(r *Record, l *License, uid, attempt string) {
 	if r.Test {
 		c.Source = "test"
 	}
-	r.Owner, r.Credit = uid, c
+	r.Owner, r.Credit, r.HeldAccess = uid, c, nil
+	w.BoughtComplete = w.KnowsBought() // a wallet's first credit has no history to read
 	// If a reissue turns out later to be a new payment, this credit stands for it,
 	// unless creditFrom has withheld coins that the new payment would get.
-	withheld := t.tooOld(r) && !r.ReissuedAt.Before(t.Config.CreditFrom)
+	withheld := t.tooOld(r, uid) && !r.ReissuedAt.Before(t.Config.CreditFrom)
 	if r.ReissuedAt.After(r.Refunded.At) && !withheld {
 		r.closeEarlierRefunds()
 	}
@@ -101,8 +109,13 @@ func (t Tx) credit(r *Record, l *License, uid, attempt string) {
 		l.Give(r.Purchase, uid)
 		l.TrialUsed = l.TrialUsed || r.Source == purchase.Trial
 	}
+	if r.usedFirstPurchase() {
+		for _, line := range r.Lines {
+			w.Bought = with(w.Bought, line.ProductID)
+		}
+	}
 	if !r.Test {
-		w.Purchased, w.FirstBonuses = true, append(w.FirstBonuses, v.firstBonuses...)
+		w.Purchased = true
 	} else if len(v.coins.NonZero()) > 0 {
 		for _, line := range r.Lines {
 			t.CountTestUnits(uid, line.ProductID, t.creditedUnits(r, line, uid))
@@ -113,6 +126,7 @@ func (t Tx) credit(r *Record, l *License, uid, attempt string) {
 // followRefunds takes back what has been refunded since the last entry, or gives
 // back what has been reversed.
 func (t Tx) followRefunds(r *Record) {
+	t.followPreviousRefunds(r)
 	if r.Credit == nil {
 		return
 	}
@@ -124,7 +138,7 @@ func (t Tx) followRefunds(r *Record) {
 	})
 	t.post(r, kind)
 
-	if refunded := r.Refunded.Parts > 0 && !r.Test && !r.Shared; refunded != r.Credit.RefundCounted {
+	if refunded := r.Refunded.Parts > 0 && !r.Refunded.PlanChange && !r.Test && !r.Shared; refunded != r.Credit.RefundCounted {
 		if w := t.Wallet(r.Owner); refunded {
 			w.Refunds++
 		} else {
@@ -142,26 +156,37 @@ func (t Tx) post(r *Record, kind wallet.Kind) {
 		kept := r.kept(g.Worth)
 		changes[currency], g.Net = kept.Minus(g.Net), kept
 	})
-	if kind != wallet.RefundReversal && r.Returned().Parts > 0 && r.Credit.TakenBack.Seq == 0 {
-		r.Credit.TakenBack = wallet.Position{Seq: t.Wallet(r.Owner).Seq + 1, At: t.Now}
+	if changes = changes.NonZero(); len(changes) > 0 {
+		r.Entries++
 	}
-	if changes = changes.NonZero(); len(changes) == 0 {
-		return
+	t.appendEntries(r, fmt.Sprintf("%s-%d", r.ID, r.Entries), r.entry(kind, r.Credit.Source), changes, &r.Credit.TakenBack)
+}
+
+// appendEntries posts changes, if there are any, to the owner's wallet. It keeps
+// takenBack at the first refund that still stands, which a reversal undoes.
+func (t Tx) appendEntries(r *Record, id string, e wallet.Entry, changes wallet.Balances, takenBack *wallet.Position) {
+	if e.Kind != wallet.RefundReversal && r.Returned().Parts > 0 && takenBack.Seq == 0 {
+		*takenBack = wallet.Position{Seq: t.Wallet(r.Owner).Seq + 1, At: t.Now}
 	}
-	e := wallet.Entry{Kind: kind, Source: r.Credit.Source, ReceiptID: r.ID, Store: string(r.Store)}
+	switch {
+	case len(changes) == 0:
+	case e.Kind != wallet.RefundReversal:
+		t.Append(r.Owner, id, e.PerCurrency(changes))
+	default:
+		t.AppendUndoing(r.Owner, id, e.PerCurrency(changes), *takenBack)
+		if r.Returned().Parts == 0 {
+			*takenBack = wallet.Position{}
+		}
+	}
+}
+
+// entry returns an entry for the purchase, without its amounts.
+func (r *Record) entry(kind wallet.Kind, source string) wallet.Entry {
+	e := wallet.Entry{Kind: kind, Source: source, ReceiptID: r.ID, Store: string(r.Store)}
 	for _, line := range r.Lines {
 		e.Lines = append(e.Lines, wallet.Line{ProductID: line.ProductID, Quantity: line.Quantity})
 	}
-	r.Entries++
-	id, c := fmt.Sprintf("%s-%d", r.ID, r.Entries), r.Credit
-	if kind == wallet.RefundReversal {
-		t.AppendUndoing(r.Owner, id, e.PerCurrency(changes), c.TakenBack)
-		if r.Returned().Parts == 0 {
-			c.TakenBack = wallet.Position{}
-		}
-		return
-	}
-	t.Append(r.Owner, id, e.PerCurrency(changes))
+	return e
 }
 
 // Returned is the share that the store has given back, by a refund or an upgrade.

@@ -28,14 +28,21 @@ const (
 	rejections = "coinRejections"
 	inbox      = "coinInbox"
 
+	unmatchedRefunds = "coinUnmatchedRefunds"
+
 	summaries = "purchases" // under a wallet
 )
+
+// clockSkew is how far apart two systems may date one event.
+const clockSkew = time.Minute
 
 // Tx is the stored state and the settings, as one decision sees them.
 type Tx struct {
 	wallet.Tx
 	Config *config.Config
 	Rules  map[purchase.Store]purchase.Rules
+	// Histories are those that earlier runs of the decision asked for.
+	Histories []History
 }
 
 func open[T any](t Tx, collection, id string) *T {

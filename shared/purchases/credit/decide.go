@@ -45,9 +45,9 @@ func (t Tx) decide(who claimant, p purchase.Purchase, e evidence) (out Outcome) 
 		t.scheduleCheck(l)
 	}
 
-	out.ReceiptID, out.Uncollected = r.ID, t.uncollected(r, l)
+	out.ReceiptID, out.Uncollected, out.ToMatch = r.ID, t.uncollected(r, l), t.toMatch(r)
 	if !r.OwedSince.IsZero() {
-		out.ToFinish = append(out.ToFinish, Delivery{r.Purchase, r.Credit.Consumables})
+		out.ToFinish = append(out.ToFinish, Delivery{r.Purchase, t.toConsume(r)})
 	}
 	if l.Owner != who.uid && l.worthRestoring() && r.Status != Refunded {
 		out.LicenseOwner = l.Owner
@@ -73,6 +73,8 @@ func (t Tx) creditOrRefuse(who claimant, r *Record, l *License, e evidence) Outc
 	t.assignOwner(who, r, l)
 
 	switch refusal := t.refusal(who, r, l); {
+	case refusal != nil && refusal.Reason == fault.UnknownProduct && !who.byOperator:
+		return Outcome{Refusal: refusal, ToConfirm: t.giveHeldAccess(r, l, e)}
 	case refusal != nil:
 		return Outcome{Refusal: refusal}
 	case r.Credit != nil && takesLicense:
@@ -89,6 +91,20 @@ func (t Tx) creditOrRefuse(who claimant, r *Record, l *License, e evidence) Outc
 		l.Owner = who.uid
 	}
 	return Outcome{Credited: r.Credit.firstAnswer()}
+}
+
+// giveHeldAccess lets a period give its access while the catalog can't say how many
+// coins it gives, unless the store is going to refund it. Like a credit, that needs
+// the store's confirmation, so without one it returns the period to ask about.
+func (t Tx) giveHeldAccess(r *Record, l *License, e evidence) (toConfirm []purchase.Ref) {
+	switch access := t.value(r, l, r.Owner).entitlements; {
+	case r.Kind != purchase.Subscription || !t.storeKeepsMoney(r) || slices.Equal(access, r.HeldAccess):
+	case e == confirmed:
+		r.HeldAccess = access
+	default:
+		return []purchase.Ref{r.Ref}
+	}
+	return nil
 }
 
 // refusal says why a claim on a record fails, or returns nil. The order of its
@@ -122,7 +138,7 @@ func (t Tx) refusal(who claimant, r *Record, l *License) *fault.Error {
 	switch {
 	case v.unknown != "":
 		return t.held(r, fault.UnknownProduct, v.unknown)
-	case withheld && t.tooOld(r):
+	case withheld && t.tooOld(r, receiver):
 		return t.held(r, fault.TooOld, "the purchase was made before creditFrom")
 	case withheld:
 		return fault.New(fault.TestLimitReached, "a wallet gets coins for %d units of %s in test purchases", t.Config.TestPurchases.PerProduct, r.ProductID())
@@ -131,12 +147,17 @@ func (t Tx) refusal(who claimant, r *Record, l *License) *fault.Error {
 }
 
 // held refuses a purchase that stays recorded, so the app may finish it. But if
-// the store refunds unfinished purchases, that is the buyer's way out when
+// the store is going to refund it unless it is finished, that is the buyer's way out when
 // nobody collects, and the app must not.
 func (t Tx) held(r *Record, reason fault.Reason, message string) *fault.Error {
 	refusal := fault.New(reason, "%s", message)
-	refusal.Finish = !t.Rules[r.Store].RefundsUnfinished
+	refusal.Finish = t.storeKeepsMoney(r)
 	return refusal
+}
+
+// storeKeepsMoney reports whether the store will not refund a purchase by itself.
+func (t Tx) storeKeepsMoney(r *Record) bool {
+	return !t.Rules[r.Store].RefundsUnfinished || r.Acknowledged || r.Consumed
 }
 
 // receiver is whom a credit would go to.

@@ -179,7 +179,8 @@ func TestPlayIsOwedAConsumeOrAnAcknowledgement(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			s := newScene(t)
 			var owed [][]string
-			for _, d := range s.present(alice, c.purchase).ToFinish {
+			deliveries := s.present(alice, c.purchase).ToFinish
+			for _, d := range deliveries {
 				owed = append(owed, d.Consumables)
 			}
 			Same(t, "owed", owed, c.owed)
@@ -188,7 +189,9 @@ func TestPlayIsOwedAConsumeOrAnAcknowledgement(t *testing.T) {
 				return []bool{r.Token != "", !r.OwedSince.IsZero(), !r.DueAt.IsZero()}
 			}
 			Same(t, "the token, owedSince and dueAt", waiting(), slices.Repeat([]bool{c.owed != nil}, 3))
-			s.do(func(t credit.Tx) { t.MarkFinished(c.purchase) })
+			for _, d := range deliveries {
+				s.do(func(t credit.Tx) { t.MarkFinished(d) })
+			}
 			Same(t, "and afterwards", waiting(), []bool{false, false, false})
 		})
 	}

@@ -161,6 +161,11 @@ func (r *Record) period() Period {
 	return period
 }
 
+// revoked reports whether a refund has ended the purchase's access.
+func (r *Record) revoked(rules purchase.Rules) bool {
+	return r.Refunded.Full() || r.Refunded.Parts > 0 && rules.AnyRefundEndsAccess
+}
+
 // setPeriod copies a paid record into its license, if its kind has one.
 func (l *License) setPeriod(r *Record, rules purchase.Rules) {
 	i := slices.IndexFunc(l.Periods, func(p Period) bool { return p.ReceiptID == r.ID })
@@ -169,9 +174,12 @@ func (l *License) setPeriod(r *Record, rules purchase.Rules) {
 		return
 	}
 	period := r.period()
-	revoked := r.Refunded.Full() || r.Refunded.Parts > 0 && rules.AnyRefundEndsAccess
-	if r.Credit != nil && !revoked {
+	switch {
+	case r.revoked(rules):
+	case r.Credit != nil:
 		period.Entitlements = r.Credit.Entitlements
+	default:
+		period.Entitlements = r.HeldAccess
 	}
 	if i < 0 {
 		l.Periods = append(l.Periods, period)

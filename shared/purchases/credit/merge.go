@@ -3,6 +3,7 @@ package credit
 import (
 	"cmp"
 
+	"github.com/coinledger/coinledger/shared/ledger/wallet"
 	"github.com/coinledger/coinledger/shared/purchases/purchase"
 )
 
@@ -102,6 +103,6 @@ func (r *Record) noteRefund(refund purchase.Refund) {
 	reversed := r.Refunded.Parts == 0 && !r.Refunded.At.IsZero()
 	if refund.At.After(r.Refunded.At) ||
 		refund.At.Equal(r.Refunded.At) && (refund.Parts == 0 || !reversed && refund.Exceeds(r.Refunded)) {
-		r.Refunded = refund
+		r.Refunded, r.RefundFormat = refund, wallet.Format
 	}
 }

@@ -67,11 +67,13 @@ func (t Tx) assignOwner(who claimant, r *Record, l *License) {
 		}
 		return
 	}
-	if wallet.IsErased(r.Owner) {
-		r.Owner = "" // as it will be once the erasure reaches this record
-	}
-	if r.Owner = t.findOwner(who, r, l); wallet.IsErased(r.Owner) {
-		r.Owner = "" // held for whoever restores the subscription
+	if !r.inBooks() {
+		if wallet.IsErased(r.Owner) {
+			r.Owner = "" // as it will be once the erasure reaches this record
+		}
+		if r.Owner = t.findOwner(who, r, l); wallet.IsErased(r.Owner) {
+			r.Owner = "" // held for whoever restores the subscription
+		}
 	}
 	if r.Owner != "" && r.Kind == purchase.Subscription && r.State == purchase.Paid {
 		l.Give(r.Purchase, r.Owner)

@@ -51,6 +51,13 @@ func PurchasedSince(from time.Time) doc.Query {
 // HeldRecords finds the purchases that are paid and not credited.
 func HeldRecords() doc.Query { return doc.Where(records, "status", doc.Equal, string(Held)) }
 
+// UnmatchedRefunds finds the refunds that support has to look at, newest first.
+func UnmatchedRefunds() doc.Query {
+	q := doc.All(unmatchedRefunds)
+	q.OrderBy, q.Descending = "at", true
+	return q
+}
+
 // DueRecords finds owed consumes, and pending and held purchases to ask about.
 func DueRecords(by time.Time) doc.Query { return doc.Where(records, "dueAt", doc.AtMost, by) }
 

@@ -34,10 +34,16 @@ type Record struct {
 	// OwnerErased is set if the holder of its account token was erased before collecting it.
 	OwnerErased bool `firestore:"ownerErased,omitempty"`
 
-	Credit   *Credit         `firestore:"credit,omitempty"`
-	Refunded purchase.Refund `firestore:"refunded"`
+	Credit *Credit `firestore:"credit,omitempty"`
+	// HeldAccess is the entitlements that a period gives while it is held for its coins.
+	HeldAccess []string        `firestore:"heldAccess,omitempty"`
+	Previous   *Previous       `firestore:"previous,omitempty"`
+	Refunded   purchase.Refund `firestore:"refunded"`
 	// RefundSeenAt is when the latest refund became known, if the store gives it no date.
 	RefundSeenAt time.Time `firestore:"refundSeenAt,omitempty"`
+	// RefundFormat is absent if the refund was heard before format 3, when a studio
+	// had to take refunds of imported coins out of its import.
+	RefundFormat int64 `firestore:"refundFormat,omitempty"`
 	// CutShort is the share of a period that the store gave back when a new purchase ended it early.
 	CutShort purchase.Refund `firestore:"cutShort,omitempty"`
 	Entries  int64           `firestore:"entries,omitempty"` // how often it has changed the wallet; numbers the entries' ids
@@ -87,6 +93,9 @@ func (t Tx) updateRecord(id, licenseID string, l *License, change func(*Record))
 					r.Credit.TakenBack.Seq = t.Wallet(owner).ReceivedSeq
 				}
 			}
+			if r.takesBackImport() && !wallet.IsErased(owner) && r.Returned().Parts > 0 {
+				r.Previous.TakenBack.Seq = t.Wallet(owner).ReceivedSeq
+			}
 		}
 
 		refunded := r.Refunded
@@ -97,7 +106,7 @@ func (t Tx) updateRecord(id, licenseID string, l *License, change func(*Record))
 			r.RefundSeenAt = t.Now
 		}
 
-		if r.Credit == nil && wallet.IsErased(r.Owner) {
+		if !r.inBooks() && wallet.IsErased(r.Owner) {
 			r.Owner = ""
 		}
 		r.CutShort = l.cutShort(r)
@@ -124,6 +133,9 @@ func (t Tx) updateStored(id string, change func(*Record, *License)) {
 	l := t.license(licenseID)
 	t.updateRecord(id, licenseID, l, func(r *Record) { change(r, l) })
 }
+
+// inBooks reports whether the purchase has changed its owner's wallet, which settles whose it is.
+func (r *Record) inBooks() bool { return r.Credit != nil || r.takesBackImport() }
 
 func (r *Record) status() Status {
 	switch {
@@ -156,7 +168,7 @@ func (t Tx) updateStatus(r *Record, l *License) {
 	case r.Status == Held || r.Status == Pending:
 		r.WaitsFor = cmp.Or(r.Owner, r.OwnersToken(l.Ownership))
 	default:
-		r.WaitsFor = ""
+		r.WaitsFor = t.awaitedToken(r)
 	}
 }
 
@@ -184,20 +196,40 @@ func (t Tx) updateDueWork(r *Record) {
 
 // awaitsFinish reports whether the store waits to hear that the purchase was delivered.
 func (t Tx) awaitsFinish(r *Record) bool {
-	if !t.Rules[r.Store].RefundsUnfinished || r.Status != Credited || r.Past || r.Token == "" {
+	switch {
+	case !t.Rules[r.Store].RefundsUnfinished || r.Past || r.Token == "" || r.Status != Credited && r.Status != Held:
 		return false
-	}
-	if len(r.Credit.Consumables) > 0 {
+	case len(t.toConsume(r)) > 0:
 		return !r.Consumed
 	}
-	return !r.Acknowledged
+	return r.Status == Credited && !r.Acknowledged
+}
+
+// toConsume lists the products to consume, so that they can be bought again. A
+// held purchase is left for the store to refund, but an acknowledged one never is
+// refunded. It is consumed too, unless the device's copy is the way to its owner.
+func (t Tx) toConsume(r *Record) (products []string) {
+	if r.Credit != nil {
+		return r.Credit.Consumables
+	}
+	previous := MayBePrevious(r.Purchase, t.Config.CreditFrom)
+	settled := previous || r.Owner != "" && r.HeldFor != ""
+	if !r.Acknowledged || !settled || t.Now.Before(t.Config.CreditFrom) { // until then the previous backend may need it
+		return nil
+	}
+	for _, line := range r.Lines {
+		if product, _ := t.product(r, line); product.Kind == catalog.Consumable && r.Kind == purchase.OneTime {
+			products = append(products, line.ProductID)
+		}
+	}
+	return products
 }
 
 // MarkFinished records that the store was told of a delivery.
-func (t Tx) MarkFinished(p purchase.Purchase) {
+func (t Tx) MarkFinished(d Delivery) {
 	// A newer license that took the period over needs its own acknowledgement.
-	if r := t.Record(p.ID); r.LicenseID == p.LicenseID && r.Credit != nil {
-		r.Consumed, r.Acknowledged = len(r.Credit.Consumables) > 0, true
+	if r := t.Record(d.Purchase.ID); r.LicenseID == d.Purchase.LicenseID {
+		r.Consumed, r.Acknowledged = len(d.Consumables) > 0, true
 		t.updateDueWork(r)
 	}
 }

@@ -43,7 +43,7 @@ func (l *License) cutShort(r *Record) purchase.Refund {
 		return purchase.Refund{}
 	}
 	length := r.PaidFor.Until.Sub(r.PurchasedAt).Milliseconds()
-	return purchase.Refund{Parts: min(r.PaidFor.Until.Sub(end).Milliseconds(), length), Of: length}
+	return purchase.Refund{Parts: min(r.PaidFor.Until.Sub(end).Milliseconds(), length), Of: length, RevokedAt: end}
 }
 
 // compare orders periods by when they were paid for.

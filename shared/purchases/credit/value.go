@@ -18,32 +18,30 @@ type value struct {
 	unknown string // why the catalog can't value it, if so
 
 	coins        wallet.Balances
-	hasCoins     bool // it has some before creditFrom and the cap on test purchases
-	entitlements []string
+	hasCoins     bool     // it has some before creditFrom and the cap on test purchases
+	entitlements []string // known even if only the coins are unknown
 	consumables  []string
 	permanent    bool
-	firstBonuses []string // the products whose first bonus is among the coins
 }
 
 // value looks a purchase up in the catalog. A bundle's lines are credited
 // together or held together.
 func (t Tx) value(r *Record, l *License, uid string) (v value) {
+	var firstBonuses []string
 	for _, line := range r.Lines {
 		product, unknown := t.product(r, line)
+		if product.Entitlement != "" && kindFits(product, r) {
+			v.entitlements = with(v.entitlements, product.Entitlement)
+		}
 		if unknown != "" {
-			return value{unknown: unknown}
+			return value{unknown: unknown, entitlements: v.entitlements}
 		}
 		each, units := unitValue(product.Terms, r, l.TrialUsed), t.creditedUnits(r, line, uid)
 		v.hasCoins = v.hasCoins || len(each.NonZero()) > 0
-		for currency, b := range each {
-			v.coins = v.coins.Plus(wallet.Balances{currency: {Paid: b.Paid * units, Free: b.Free * units}})
-		}
-		isSale := r.Source == purchase.Sale && !r.Shared && units > 0
-		if isSale && len(product.FirstBonus) > 0 && !slices.Contains(slices.Concat(t.Wallet(uid).FirstBonuses, v.firstBonuses), line.ProductID) {
-			v.coins, v.firstBonuses = v.coins.Plus(balances(nil, product.FirstBonus)), append(v.firstBonuses, line.ProductID)
-		}
-		if product.Entitlement != "" {
-			v.entitlements = with(v.entitlements, product.Entitlement)
+		v.coins = v.coins.Plus(times(each, units))
+		hasFirstBonus := r.Source == purchase.Sale && !r.Shared && units > 0 && len(product.FirstBonus) > 0
+		if hasFirstBonus && !slices.Contains(firstBonuses, line.ProductID) && t.isFirstPurchase(r, l, line.ProductID, uid) {
+			v.coins, firstBonuses = v.coins.Plus(balances(nil, product.FirstBonus)), append(firstBonuses, line.ProductID)
 		}
 		if product.Kind == catalog.Consumable {
 			v.consumables = append(v.consumables, line.ProductID)
@@ -70,6 +68,14 @@ func unitValue(terms catalog.Terms, r *Record, trialUsed bool) (value wallet.Bal
 	return value
 }
 
+func times(each wallet.Balances, units int64) wallet.Balances {
+	total := wallet.Balances{}
+	for currency, b := range each {
+		total[currency] = wallet.Balance{Paid: b.Paid * units, Free: b.Free * units}
+	}
+	return total
+}
+
 func balances(paid, free catalog.Amounts) wallet.Balances {
 	b := wallet.Balances{}
 	for currency := range paid.Plus(free, 1) {
@@ -81,7 +87,7 @@ func balances(paid, free catalog.Amounts) wallet.Balances {
 // creditedUnits is how many of a line's units give coins.
 func (t Tx) creditedUnits(r *Record, line purchase.Line, uid string) int64 {
 	switch tests := t.Config.TestPurchases; {
-	case t.tooOld(r):
+	case t.tooOld(r, uid):
 		return 0
 	case r.Test && !slices.Contains(tests.Unlimited, uid):
 		return min(line.Quantity, max(tests.PerProduct-t.Wallet(uid).TestCredits[line.ProductID], 0))
@@ -98,8 +104,6 @@ func (t Tx) CountTestUnits(uid, productID string, units int64) {
 	w.TestCredits[productID] += units
 }
 
-func (t Tx) tooOld(r *Record) bool { return r.boughtAt().Before(t.Config.CreditFrom) }
-
 // boughtAt is when the latest payment was made or, while it is pending, first heard of.
 func (r *Record) boughtAt() time.Time {
 	if r.Rebuys > 0 {
@@ -113,15 +117,14 @@ func (r *Record) boughtAt() time.Time {
 func (t Tx) product(r *Record, line purchase.Line) (product catalog.Sold, unknown string) {
 	unknown = fmt.Sprintf("the catalog has no product %q", line.ProductID)
 	for product = range catalog.AsSold(t.Catalog, line.ProductID, line.Plan, earlier(r.boughtAt(), r.OrderedAt)) {
-		givesCoins := len(product.Paid)+len(product.Bonus) > 0
 		switch {
-		case (product.Kind == catalog.Subscription) != (r.Kind == purchase.Subscription):
+		case !kindFits(product, r):
 			unknown = fmt.Sprintf("the catalog has %q as %s, and the store sold it as %s", line.ProductID, product.Kind, r.Kind)
 		case line.Rental:
 			unknown = fmt.Sprintf("%q was sold as a rental, which coinledger doesn't support", line.ProductID)
-		case product.PlanListed || line.Plan == "" || !t.Rules[r.Store].PlansMustBeListed:
-			return product, ""
-		case product.ListsPlayPlans, r.Kind == purchase.Subscription && givesCoins && cmp.Or(t.firstPlan(r).Plan, line.Plan) != line.Plan:
+		case t.givesNothing(product, r):
+			unknown = fmt.Sprintf("%q gives only currencies that have ended; refund it, or have the product give something else", line.ProductID)
+		case t.lacksPlan(product, r, line.Plan):
 			unknown = fmt.Sprintf("the catalog's product %q has no plan %q; add it to the product's plans", line.ProductID, line.Plan)
 		default:
 			return product, ""
@@ -130,14 +133,41 @@ func (t Tx) product(r *Record, line purchase.Line) (product catalog.Sold, unknow
 	return product, unknown
 }
 
-// Basis stands for the settings and the products that decide on a purchase. A
+func kindFits(product catalog.Sold, r *Record) bool {
+	return (product.Kind == catalog.Subscription) == (r.Kind == purchase.Subscription)
+}
+
+// givesNothing reports whether a buyer has paid for coins that would all expire at once, and for nothing else.
+func (t Tx) givesNothing(product catalog.Sold, r *Record) bool {
+	coins := product.Paid.Plus(product.Bonus, 1)
+	for currency := range coins {
+		if !t.Catalog.HasEnded(currency, t.Now) {
+			return false
+		}
+	}
+	return len(coins) > 0 && product.Entitlement == "" && r.Source == purchase.Sale && !r.Shared && !r.boughtAt().Before(t.Config.CreditFrom)
+}
+
+// lacksPlan reports whether a purchase was sold under a plan whose value the catalog doesn't give.
+func (t Tx) lacksPlan(product catalog.Sold, r *Record, plan string) bool {
+	givesCoins := len(product.Paid)+len(product.Bonus) > 0
+	switch {
+	case plan == "" || product.PlanListed:
+		return false
+	case !t.Rules[r.Store].AlwaysNamesPlan: // so this plan is not the usual one
+		return givesCoins && !r.Shared
+	}
+	return product.ListsPlayPlans || r.Kind == purchase.Subscription && givesCoins && cmp.Or(t.firstPlan(r).Plan, plan) != plan
+}
+
+// Basis stands for the settings, products and currencies that decide on a purchase. A
 // held one is worth reviewing only when this changes.
 func (r *Record) Basis(cfg *config.Config, c *catalog.Catalog) string {
 	var ids []string
 	for _, line := range r.Lines {
 		ids = append(ids, line.ProductID)
 	}
-	return cfg.Fingerprint + "/" + c.ProductsFingerprint(ids...)
+	return cfg.Fingerprint + "/" + c.ProductsFingerprint(ids...) + "/" + c.EndsFingerprint()
 }
 
 // basis is Basis for any purchase.
@@ -157,7 +187,7 @@ func (t Tx) firstPlan(r *Record) *firstPlan {
 
 // noteFirstPlan remembers a paid period's plan, if it is the product's first.
 func (t Tx) noteFirstPlan(r *Record) {
-	if plan := r.Lines[0].Plan; plan != "" && !r.Test && t.Rules[r.Store].PlansMustBeListed && t.firstPlan(r).Plan == "" {
+	if plan := r.Lines[0].Plan; plan != "" && !r.Test && t.Rules[r.Store].AlwaysNamesPlan && t.firstPlan(r).Plan == "" {
 		*t.firstPlan(r) = firstPlan{r.App, r.ProductID(), plan}
 	}
 }

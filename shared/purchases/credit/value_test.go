@@ -78,7 +78,7 @@ func TestWhatAPurchaseGives(t *testing.T) {
 		{"a plan overrides only what it sets", with(planned, plan("yearly")), "[purchase coins 3600 5]", nil},
 		{"a Play plan that isn't listed", with(planned, plan("weekly")), "unknown_product", nil},
 		{"an Apple offer", with(applePlanned, plan("P6M")), "[purchase coins 1500 5]", nil},
-		{"an Apple offer that isn't listed", with(applePlanned, plan("P3M")), "[purchase coins 300 5]", nil},
+		{"an Apple offer that isn't listed", with(applePlanned, plan("P3M")), "unknown_product", nil},
 		{"a subscription that the store sold as one-time", s.sale(apple, "p", "pass"), "unknown_product", nil},
 		{"and the reverse", s.period(apple, "sub", "coins_100", 0), "unknown_product", nil},
 	} {

@@ -26,7 +26,8 @@ func moveBuyer(t credit.Tx, fromUID, toUID string) {
 	for productID, units := range from.TestCredits {
 		t.CountTestUnits(toUID, productID, units)
 	}
+	to.BoughtComplete = to.BoughtComplete && from.BoughtComplete
 	to.Purchased, to.Refunds = to.Purchased || from.Purchased, to.Refunds+from.Refunds
-	to.FirstBonuses = slices.Compact(slices.Sorted(slices.Values(slices.Concat(to.FirstBonuses, from.FirstBonuses))))
-	from.Buyer = wallet.Buyer{FirstBonuses: from.FirstBonuses} // neither wallet gets one again
+	to.Bought = slices.Compact(slices.Sorted(slices.Values(slices.Concat(to.Bought, from.Bought))))
+	from.Buyer = wallet.Buyer{Bought: from.Bought} // neither wallet gets a first bonus again
 }

@@ -173,8 +173,10 @@ type Refund struct {
 	// At orders Apple's evidence: a notification's signedDate, or the
 	// revocationDate in an API answer. Play's shares only grow, and leave it zero.
 	At time.Time `firestore:"at,omitempty"`
-	// RevokedAt is Apple's revocationDate, which a repeated notification keeps.
+	// RevokedAt is when the store made the refund, which a repeated notification keeps.
 	RevokedAt time.Time `firestore:"revokedAt,omitempty"`
+	// PlanChange is set if the money went back because another plan took over, and not at the buyer's request.
+	PlanChange bool `firestore:"planChange,omitempty"`
 	// Unrevoked is set when Play left the purchase with the buyer. Such a refund
 	// can stop a credit, but takes nothing back.
 	Unrevoked bool `firestore:"-"`

@@ -20,9 +20,9 @@ type Rules struct {
 	OneProductAtATime bool
 	// AnyRefundEndsAccess is set if a partial refund ends access too.
 	AnyRefundEndsAccess bool
-	// PlansMustBeListed is set if a plan can differ from its product in length
-	// and price, so that one which the catalog lacks has no known value.
-	PlansMustBeListed bool
+	// AlwaysNamesPlan is set if the store names a plan for every sale, and not only
+	// for one that differs from the product's usual terms.
+	AlwaysNamesPlan bool
 	// Merge returns the newer of two reports of a purchase, with what only the older one shows.
 	Merge func(newer, older Purchase) Purchase
 }

@@ -4,11 +4,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
-	"slices"
-	"time"
 
-	"github.com/coinledger/coinledger/shared/ledger/boot"
-	"github.com/coinledger/coinledger/shared/ledger/wallet"
 	"github.com/coinledger/coinledger/shared/platform/db"
 	"github.com/coinledger/coinledger/shared/platform/fault"
 	"github.com/coinledger/coinledger/shared/platform/logs"
@@ -64,42 +60,12 @@ func DropIfTerminal(ctx context.Context, err error) error {
 	return nil
 }
 
-// recordVoid records a refund. One of a subscription's order may be for one item
-// or for the time that is left, which only the order shows, so that is read first.
-// While the store is down the refund waits, but not for good, since it holds back
-// the feed's cursor. After that everything is taken back, and corrected from the inbox.
-func (s *Service) recordVoid(ctx context.Context, v purchase.Void) error {
-	const longestWait = 3 * 24 * time.Hour
-	logs.Add(ctx, slog.String("licenseId", v.LicenseID))
-	ref := v.Ref
-	ref.Kind = purchase.Subscription
-	known, err := Decide(ctx, s, v.LicenseID, func(t credit.Tx) purchase.Known { return t.KnownPeriods(ref) })
-	if err != nil {
-		return err
-	}
-	if !known.Until.IsZero() && slices.Contains(known.OrderIDs, v.OrderID) {
-		_, err = s.refresh(ctx, ref)
-	}
-	unread := err != nil && !fault.From(err).Terminal()
-	if unread && s.Now().Sub(v.At) < longestWait {
-		return err
-	}
-	return Apply(ctx, s, v.LicenseID, func(t credit.Tx) {
-		t.RecordVoid(v)
-		if unread {
-			t.KeepNotification(ref)
-		}
-	})
-}
-
 // Review decides on a stored purchase. It asks the store only if that would
 // credit it, or if it is pending and due; with early it needn't be due. uid is
 // the player who is collecting, if any.
 func (s *Service) Review(ctx context.Context, uid, receiptID string, early bool) error {
 	ctx = db.RememberCommits(ctx)
-	out, err := boot.DecideOnLatest(ctx, s.Env, cmp.Or(uid, receiptID), func(t wallet.Tx) (credit.Outcome, error) {
-		return s.open(t).Review(uid, receiptID, early), nil
-	})
+	out, err := decideOnLatest(ctx, s, cmp.Or(uid, receiptID), func(t credit.Tx) credit.Outcome { return t.Review(uid, receiptID, early) })
 	if err == nil && uid != "" && len(out.ToConfirm) > 0 {
 		err = s.repeats.Take(receiptID)
 	}

@@ -92,15 +92,17 @@ func (s *Service) CreditByOperator(ctx context.Context, a *Attempt, sub Subject)
 		return none, err
 	}
 	action := a.Action // a copy, since a decision can outlive a caller who hangs up
-	decide := func(t wallet.Tx, c storeReply) credit.Outcome {
+	decide := func(t credit.Tx, c storeReply) credit.Outcome {
 		claim := credit.OperatorClaim{Claim: credit.Claim{Ref: c.ref, ProductID: sub.ProductID}, Action: action}
-		return s.open(t).CreditByOperator(claim, c.report)
+		return t.CreditByOperator(claim, c.report)
 	}
 
 	// An order can hold one product several times: take the first still to credit.
 	chosen := candidates[len(candidates)-1]
 	for _, c := range candidates[:len(candidates)-1] {
-		out, err := boot.Preview(ctx, s.Env, func(t wallet.Tx) (credit.Outcome, error) { return decide(t, c), nil })
+		out, err := withHistories(ctx, s, func(open opener) (credit.Outcome, error) {
+			return boot.Preview(ctx, s.Env, func(t wallet.Tx) (credit.Outcome, error) { return decide(open(t), c), nil })
+		})
 		if err != nil {
 			return none, err
 		}
@@ -112,9 +114,11 @@ func (s *Service) CreditByOperator(ctx context.Context, a *Attempt, sub Subject)
 	s.logPurchase(ctx, chosen.ref)
 	a.ReceiptID, a.LicenseID = chosen.ref.ID, chosen.ref.LicenseID
 
-	out, err := Perform(ctx, s, a, a.UID, func(t wallet.Tx) (credit.Outcome, bool, error) {
-		out := decide(t, chosen)
-		return out, out.Replayed, nil
+	out, err := withHistories(ctx, s, func(open opener) (credit.Outcome, error) {
+		return Perform(ctx, s, a, a.UID, func(t wallet.Tx) (credit.Outcome, bool, error) {
+			out := decide(open(t), chosen)
+			return out, out.Replayed, nil
+		})
 	})
 	if err != nil || a.DryRun {
 		return api.NewCredited(out.ReceiptID, out.Credited, out.Balances, out.Replayed), cmp.Or(err, out.Err())

@@ -148,11 +148,11 @@ func needsOrderTime(c *catalog.Catalog, productID string, paidAt time.Time) bool
 
 // commitReport is commit for a decision on a store's report. The lookup may have
 // gone by an older catalog than the decision's. If it skipped an order's time
-// that matters after all, the store is asked again.
+// that matters after all, or a refund has overtaken it, the store is asked again.
 func (s *Service) commitReport(ctx context.Context, lane string, ref purchase.Ref, report purchase.Report, decide func(credit.Tx, purchase.Report) credit.Outcome) (credit.Outcome, error) {
 	incomplete := false
 	out, err := s.commit(ctx, lane, func(t credit.Tx) credit.Outcome {
-		incomplete = report.OrderTimeSkipped && slices.ContainsFunc(report.Purchases, func(p purchase.Purchase) bool {
+		incomplete = t.PredatesVoid(report) || report.OrderTimeSkipped && slices.ContainsFunc(report.Purchases, func(p purchase.Purchase) bool {
 			return slices.ContainsFunc(p.Lines, func(line purchase.Line) bool { return needsOrderTime(t.Catalog, line.ProductID, p.PurchasedAt) })
 		})
 		if incomplete {
@@ -172,7 +172,7 @@ func (s *Service) commitReport(ctx context.Context, lane string, ref purchase.Re
 
 // commit runs a decision about a purchase.
 func (s *Service) commit(ctx context.Context, lane string, decide func(credit.Tx) credit.Outcome) (credit.Outcome, error) {
-	out, err := boot.DecideOnLatest(ctx, s.Env, lane, func(t wallet.Tx) (credit.Outcome, error) { return decide(s.open(t)), nil })
+	out, err := decideOnLatest(ctx, s, lane, decide)
 	logHeld(ctx, out)
 	return out, err
 }
@@ -203,11 +203,15 @@ func (s *Service) refresh(ctx context.Context, ref purchase.Ref) (credit.Outcome
 // so a failure loses nothing, and never changes the answer.
 func (s *Service) followUp(ctx context.Context, out credit.Outcome) error {
 	var failures []error
-	toConfirm, toFinish := out.ToConfirm, out.ToFinish
+	toConfirm, toFinish, toMatch := out.ToConfirm, out.ToFinish, out.ToMatch
 	for i := 0; i < min(len(toConfirm), maxFollowUps); i++ {
 		next, err := s.refresh(ctx, toConfirm[i])
 		failures = append(failures, err)
 		toConfirm, toFinish = append(toConfirm, next.ToConfirm...), append(toFinish, next.ToFinish...)
+		toMatch = append(toMatch, next.ToMatch...)
+	}
+	for _, m := range toMatch {
+		failures = append(failures, s.match(ctx, m))
 	}
 	for _, delivery := range toFinish {
 		failures = append(failures, s.finish(ctx, delivery))
@@ -231,7 +235,7 @@ func (s *Service) finish(ctx context.Context, d credit.Delivery) error {
 	if err := client.Finish(ctx, d.Purchase, d.Consumables); err != nil {
 		return err
 	}
-	return Apply(ctx, s, d.Purchase.LicenseID, func(t credit.Tx) { t.MarkFinished(d.Purchase) })
+	return Apply(ctx, s, d.Purchase.LicenseID, func(t credit.Tx) { t.MarkFinished(d) })
 }
 
 // answer follows an outcome up, and gives the caller's view of it.

@@ -12,6 +12,11 @@ const (
 	offerIntroductory = 1
 	offerCode         = 3
 
+	// The reasons for which a customer asks for a refund. StoreKit names one more
+	// reason for a revocation, which is a move into a bundle.
+	refundForOtherReason = 0
+	refundForProblem     = 1
+
 	statusExpired = 2
 	statusInGrace = 4
 	statusRevoked = 5
@@ -56,9 +61,10 @@ type transaction struct {
 	Expires        millis `json:"expiresDate"`
 	Signed         millis `json:"signedDate"`
 
-	Revoked        millis `json:"revocationDate"`
-	RevocationType string `json:"revocationType"`
-	RevokedShare   *int64 `json:"revocationPercentage"`
+	Revoked          millis `json:"revocationDate"`
+	RevocationType   string `json:"revocationType"`
+	RevocationReason int    `json:"revocationReason"`
+	RevokedShare     *int64 `json:"revocationPercentage"`
 }
 
 // renewal is the payload of signed renewal information.
@@ -173,6 +179,7 @@ func (t transaction) refund() *purchase.Refund {
 		return nil
 	}
 	refund := &purchase.Refund{Parts: purchase.Whole, Of: purchase.Whole, At: min(t.Revoked, t.Signed).time(), RevokedAt: t.Revoked.time()}
+	refund.PlanChange = t.RevocationReason != refundForOtherReason && t.RevocationReason != refundForProblem
 	if t.RevokedShare != nil && t.RevocationType != "REFUND_FULL" && t.RevocationType != "FAMILY_REVOKE" {
 		refund.Parts = min(max(*t.RevokedShare, 0), purchase.Whole)
 	}
@@ -197,7 +204,8 @@ func asNotified(p purchase.Purchase, notificationType string, signed time.Time) 
 	case notificationType == "REFUND_REVERSED":
 		p.Refund = &purchase.Refund{Parts: 0, Of: 1, At: signed}
 	case p.Refund != nil:
-		p.Refund = &purchase.Refund{Parts: p.Refund.Parts, Of: p.Refund.Of, At: signed, RevokedAt: p.Refund.RevokedAt}
+		refund := *p.Refund
+		refund.At, p.Refund = signed, &refund
 	}
 	return p
 }

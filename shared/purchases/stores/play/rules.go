@@ -11,7 +11,7 @@ var Rules = purchase.Rules{
 	RefundsUnfinished:         true,
 	RefundsByOrder:            true,
 	OneReceiptPerSubscription: true,
-	PlansMustBeListed:         true,
+	AlwaysNamesPlan:           true,
 	Merge: func(newer, older purchase.Purchase) purchase.Purchase {
 		// Play drops what it says of an earlier subscription once the new one is acknowledged.
 		newer.AccountToken, newer.Replaces = cmp.Or(newer.AccountToken, older.AccountToken), cmp.Or(newer.Replaces, older.Replaces)

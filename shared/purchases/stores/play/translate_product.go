@@ -94,10 +94,11 @@ func translateProduct(ref purchase.Ref, answer *publisher.ProductPurchaseV2, asO
 	if p.State == purchase.Pending {
 		p.OrderedAt = asOf // at the latest
 	}
-	if p.State == purchase.Paid {
-		if p.PurchasedAt = firstTime(answer.PurchaseCompletionTime); p.PurchasedAt.IsZero() {
-			return purchase.Purchase{}, senseless("a paid purchase without a time")
-		}
+	if p.State != purchase.Pending { // a revoked purchase may read as cancelled
+		p.PurchasedAt = firstTime(answer.PurchaseCompletionTime)
+	}
+	if p.State == purchase.Paid && p.PurchasedAt.IsZero() {
+		return purchase.Purchase{}, senseless("a paid purchase without a time")
 	}
 	return p, nil
 }

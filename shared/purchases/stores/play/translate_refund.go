@@ -24,6 +24,9 @@ func (s subscription) refundOf(order *publisher.Order, product string) *purchase
 		line = &publisher.LineItem{ProductId: product}
 	}
 	refund := &purchase.Refund{Parts: 1, Of: 1, Unrevoked: !revoked(line)}
+	if !refund.Unrevoked {
+		refund.RevokedAt = at
+	}
 	if order.State == "REFUNDED" {
 		return refund
 	}

@@ -1,0 +1,94 @@
+package credit
+
+import (
+	"slices"
+
+	"github.com/coinledger/coinledger/shared/ledger/wallet"
+	"github.com/coinledger/coinledger/shared/purchases/purchase"
+)
+
+// A first bonus is for the first purchase of a product, whether or not the
+// product had a bonus then. So a wallet lists every product that it has bought.
+// Before format 3 it listed only those that gave a bonus, and such a list is
+// completed from the wallet's records when a bonus first depends on it.
+
+// History is the products that a wallet's records show it to have bought.
+type History struct {
+	UID       string
+	Transfers int64 // the wallet's before the records were read, since a transfer brings more of them
+	Products  []string
+}
+
+// Add takes in one of the wallet's records.
+func (h *History) Add(r *Record) {
+	if r.usedFirstPurchase() {
+		for _, line := range r.Lines {
+			h.Products = with(h.Products, line.ProductID)
+		}
+	}
+}
+
+// HistoryNeededError is the failure of a decision that must be run again with a wallet's History in its Tx.
+type HistoryNeededError struct {
+	UID    string
+	Wallet wallet.Wallet
+}
+
+func (*HistoryNeededError) Error() string { return "a wallet's earlier purchases have not been read" }
+
+// CompleteBought completes the list of products that uid has bought, or fails the decision.
+func (t Tx) CompleteBought(uid string) {
+	w := t.Wallet(uid)
+	if !w.KnowsBought() {
+		i := slices.IndexFunc(t.Histories, func(h History) bool { return h.UID == uid && h.Transfers == w.Transfers })
+		if i < 0 {
+			t.Fail(&HistoryNeededError{uid, *w})
+			return
+		}
+		for _, productID := range t.Histories[i].Products {
+			w.Bought = with(w.Bought, productID)
+		}
+		w.BoughtComplete = true
+	}
+}
+
+// usedFirstPurchase reports whether r is a credit after which its products have no first bonus.
+func (r *Record) usedFirstPurchase() bool {
+	return r.Credit != nil && r.Source == purchase.Sale && !r.Test && !r.Shared &&
+		(r.Kind == purchase.Subscription || len(r.Credit.worth()) > 0)
+}
+
+// isFirstPurchase reports whether a product is new both to uid and to r's subscription.
+func (t Tx) isFirstPurchase(r *Record, l *License, productID, uid string) bool {
+	if slices.Contains(t.Wallet(uid).Bought, productID) || t.paidEarlier(r, l, productID) {
+		return false
+	}
+	t.CompleteBought(uid)
+	return !slices.Contains(t.Wallet(uid).Bought, productID)
+}
+
+// paidEarlier reports whether another period of r's subscription, or of one that
+// it follows, was the product's first purchase. Any wallet may have had it.
+func (t Tx) paidEarlier(r *Record, l *License, productID string) bool {
+	const mostLicenses = 4 // each takes two rounds of reads
+	replaces := r.Replaces
+	for range mostLicenses {
+		paid := false
+		for i, p := range l.Periods {
+			// The first period names the subscription before.
+			if p.ReceiptID == r.ID || p.ProductID != productID && i > 0 {
+				continue
+			}
+			other := t.Record(p.ReceiptID)
+			paid = paid || p.ProductID == productID && other.usedFirstPurchase()
+			if replaces == "" {
+				replaces = other.Replaces
+			}
+		}
+		if paid || replaces == "" {
+			return paid
+		}
+		l, replaces = t.license(replaces), ""
+	}
+	return false
+}
