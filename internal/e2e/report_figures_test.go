@@ -92,6 +92,31 @@ func TestAReversedOrderInTwoCurrenciesLeavesBothListsOfItems(t *testing.T) {
 	})
 }
 
+func TestCoinsThatComeBackAfterATransferKeepTheirPrice(t *testing.T) {
+	each(t, func(_ *testing.T, w *World) {
+		guest, account := w.Player("guest"), w.Player("account")
+		refunded := w.BuyApple(applesim.BuyOptions{AccountToken: guest.Token(), Storefront: "JPN", Currency: "JPY", PriceMicros: 5000e6})
+		guest.Verify(refunded).OK()
+		refund(w, refunded, 0)
+		w.Deliver()
+		payYen(w, guest, 100)
+		payYen(w, account, 200)
+		payYen(w, account, 400)
+		charge := chargeAmount(w, account, "k", 150)
+		transfer(w, guest, account, "k").OK()
+		adjust(w, thousand, account, "undo", Fields{"reverse": charge}).OK()
+		wantFigures(w, report(w, monthOf(w, 0)), map[string]any{"unspentValue.JPY": "700", "deferredRevenue.recognised.JPY": "0"})
+
+		w.Advance(31 * Day)
+		reverse(w, refunded)
+		w.Deliver()
+		account.WantBalance(400, 0)
+		wantFigures(w, report(w, monthOf(w, 0)), map[string]any{
+			"deferredRevenue.opening.JPY": "700", "unspentValue.JPY": "5700", "currencies.coins.unspent.withoutPrice": 0,
+		})
+	})
+}
+
 // The report must follow a charge of which a part comes back, whatever writes that entry.
 func TestAReportCountsWhatWasFinallyCharged(t *testing.T) {
 	each(t, func(t *testing.T, w *World) {

@@ -49,8 +49,10 @@ func (q *Queue) Unspent() (unspent []Lot) {
 // Apply follows the next entry of the queue's currency.
 func (q *Queue) Apply(e Entry) {
 	q.paid += e.Paid
+	isRefund := e.ReceiptID != "" && e.Kind != wallet.Purchase
 	switch at, known := q.positions[e.ReceiptID]; {
-	case bringsLots(e) || e.Imported != nil: // these put lots among the older ones, so start again
+	case bringsLots(e) || e.Imported != nil || isRefund && q.older.beforeTransfer != nil:
+		// These can put lots among the older ones, so start again.
 		for i := q.front; i <= q.newest; i++ {
 			q.set(q.lots[i], 0)
 		}
@@ -81,14 +83,26 @@ func (q *Queue) moveFront() {
 		case q.unspent > want:
 			q.front++
 		default:
-			if q.front--; q.front < q.oldest {
-				q.readOlder()
-			}
+			q.stepBack()
 		}
 	}
 }
 
-func (q *Queue) readOlder() {
+// takeSpent returns the newest spent coins that it has not returned yet, as a lot's unspent ones.
+func (q *Queue) takeSpent() Lot {
+	for ; ; q.stepBack() {
+		if s := q.lots[q.front]; s.Unspent < s.most() {
+			lot := s.Lot
+			lot.Unspent, s.Unspent = s.most()-s.Unspent, s.most()
+			return lot
+		}
+	}
+}
+
+func (q *Queue) stepBack() {
+	if q.front--; q.front >= q.oldest {
+		return
+	}
 	s := q.older.next()
 	q.oldest--
 	q.lots[q.oldest] = s

@@ -21,11 +21,14 @@ func (l *Ledger) afterTransfer(e Entry) []Lot {
 	if from, out := l.Sender(e); from != nil {
 		brought = from.Unspent(e.Currency, e.Paid, out.Seq-1)
 	}
-	paidBefore := l.numbered(e.Seq).after.Paid - e.Paid
-	merged := slices.Concat(l.Unspent(e.Currency, paidBefore, e.Seq-1), brought)
+	merged := slices.Concat(l.queueBefore(e).Unspent(), brought)
 	slices.SortStableFunc(merged, func(a, b Lot) int { return b.At.Compare(a.At) })
 	l.transfers[e.Seq] = merged
 	return merged
+}
+
+func (l *Ledger) queueBefore(e Entry) *Queue {
+	return l.Queue(e.Currency, l.numbered(e.Seq).after.Paid-e.Paid, e.Seq-1, func(Lot, int64) {})
 }
 
 // Sender returns the wallet that a transfer came from, and the transfer's entry

@@ -1,7 +1,9 @@
 package lots
 
 import (
+	"maps"
 	"math"
+	"slices"
 
 	"github.com/coinledger/coinledger/shared/ledger/wallet"
 )
@@ -33,6 +35,10 @@ type walk struct {
 	found    []Lot
 	later    map[string]int64   // what later entries did to each lot that isn't found yet, by its id
 	imported []*wallet.Imported // these coins were bought before any other, so they come last
+
+	// A transfer ends the search. Coins that come back after it are looked for in the wallet as it was before.
+	transfer       Entry
+	beforeTransfer *Queue // nil until then
 }
 
 func (l *Ledger) walkFrom(currency string, seq int64) *walk {
@@ -44,6 +50,9 @@ func (w *walk) next() *supply {
 	for len(w.found) == 0 && w.seq > 0 {
 		w.step()
 	}
+	if len(w.found) == 0 && len(w.imported) == 0 && w.transfer.Seq != 0 {
+		w.findGivenBack()
+	}
 	switch {
 	case len(w.found) > 0:
 		s := supplyOf(w.found[0])
@@ -53,8 +62,10 @@ func (w *walk) next() *supply {
 		return s
 	case len(w.imported) > 0:
 		i := w.imported[0]
+		coins := w.later[i.ID]
 		w.imported = w.imported[1:]
-		return supplyOf(Lot{Imported: i, Net: w.later[i.ID], Unspent: w.later[i.ID]})
+		delete(w.later, i.ID)
+		return supplyOf(Lot{Imported: i, Net: coins, Unspent: coins})
 	}
 	return supplyOf(Lot{Net: math.MaxInt64, Unspent: math.MaxInt64})
 }
@@ -65,7 +76,7 @@ func (w *walk) step() {
 	switch {
 	case e.Currency != w.currency:
 	case bringsLots(e):
-		w.seq = 0 // afterTransfer knows all that the wallet held at that moment
+		w.seq, w.transfer = 0, e // afterTransfer knows all that the wallet held at that moment
 		for _, lot := range w.ledger.afterTransfer(e) {
 			if lot.Imported != nil {
 				w.noteImport(lot.Imported, lot.Unspent)
@@ -79,6 +90,22 @@ func (w *walk) step() {
 		w.noteImport(e.Imported, e.Paid)
 	case e.ReceiptID != "":
 		w.later[e.ReceiptID] += e.Paid
+	}
+}
+
+// findGivenBack finds lots that neither wallet had left at the transfer: first the purchases whose
+// refunds were reversed since, and then what this wallet had spent, which a reversal can give back.
+func (w *walk) findGivenBack() {
+	if w.beforeTransfer == nil {
+		w.beforeTransfer = w.ledger.queueBefore(w.transfer)
+		for _, id := range slices.Sorted(maps.Keys(w.later)) {
+			if w.later[id] > 0 {
+				w.found = append(w.found, Lot{ReceiptID: id})
+			}
+		}
+	}
+	if len(w.found) == 0 {
+		w.found = append(w.found, w.beforeTransfer.takeSpent())
 	}
 }
 
