@@ -104,6 +104,7 @@ linters:
             - "${base-path}/shared/platform/fault/**"
             - "${base-path}/shared/platform/redact/**"
             - "${base-path}/shared/platform/jsonlimit/**"
+            - "${base-path}/shared/platform/sheet/**"
             - "${base-path}/shared/platform/doc/**"
             - "${base-path}/shared/platform/db/codec/**"
             - "${base-path}/shared/ledger/catalog/**"
@@ -122,7 +123,7 @@ linters:
             - github.com/agext/levenshtein
             - github.com/google/uuid
             - go.yaml.in/yaml/v3
-            - golang.org/x/text/language
+            - golang.org/x/text
             - github.com/coinledger/coinledger/shared/platform/fault
             - github.com/coinledger/coinledger/shared/platform/redact
             - github.com/coinledger/coinledger/shared/platform/jsonlimit
@@ -141,6 +142,7 @@ linters:
             - "${base-path}/shared/platform/fault/**"
             - "${base-path}/shared/platform/redact/**"
             - "${base-path}/shared/platform/jsonlimit/**"
+            - "${base-path}/shared/platform/sheet/**"
             - "${base-path}/shared/platform/doc/**"
             - "${base-path}/shared/platform/db/codec/**"
             - "${base-path}/shared/ledger/catalog/**"

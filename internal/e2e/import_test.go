@@ -111,6 +111,18 @@ func TestAnImportFindsAWalletWhoseEarlierAccountsWereErased(t *testing.T) {
 	})
 }
 
+func TestASecondImportChangesEntitlementsThatWereTransferred(t *testing.T) {
+	each(t, func(_ *testing.T, w *World) {
+		a, b, c := w.Player("a"), w.Player("b"), w.Player("c")
+		importPlayers(w, "uid,entitlements\na,cape badge kept pass=2026-08-01T00:00:00Z\n")
+		give(w, a, "prize", Fields{"amount": 1, "unlocks": []string{"cape"}}).OK()
+		transfer(w, a, b, "1").OK()
+		transfer(w, b, c, "2").OK()
+		importPlayers(w, "uid,entitlements\na,kept pass=2026-07-01T00:00:00Z\n")
+		wantAccess(w, c, access{"cape": forGood, "kept": forGood, "pass": time.Date(2026, 7, 1, 0, 0, 0, 0, time.UTC)})
+	})
+}
+
 func TestExportsOfRevenueCatAndBigQueryAreStoredAsMeant(t *testing.T) {
 	each(t, func(_ *testing.T, w *World) {
 		importPlayers(w, "uid,paid,entitlements,paid_value,value_currency\na,33,['no_ads'],0.32670000000000005,USD\nb,0,pass=2027-02-01 00:00:00 UTC,,\n")

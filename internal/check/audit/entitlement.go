@@ -2,6 +2,7 @@ package audit
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/coinledger/coinledger/shared/platform/doc"
@@ -43,7 +44,10 @@ func checkEntitlement(v *view, path doc.Path) {
 }
 
 func bought(v *view, uid, entryID, name string) bool {
-	e, _ := findEntry(v, uid, entryID)
+	e, found := findEntry(v, uid, entryID)
+	if !found && strings.HasPrefix(entryID, "import-") { // its cause keeps its id in a transfer
+		return len(historyOf(v, uid).arrived) > 0
+	}
 	// Format 1's lines don't say which of them unlocked an item.
 	return e.Kind == "transfer" || slices.Contains(e.unlocked(), name) ||
 		e.Kind == "spend" && slices.ContainsFunc(e.Lines, func(l line) bool { return l.ItemID == name && e.Format < settledFormat })
@@ -96,10 +100,19 @@ func checkUnlocked(v *view, e entry) {
 	stops := route(v, e)
 	for _, s := range slices.Backward(stops[max(len(stops)-2, 0):]) { // only the last transfer can be unfinished
 		loadEntitlements(v, s.holders[0], names)
-		names = slices.DeleteFunc(names, func(name string) bool { return s.mayOwn(v, name) })
+		names = slices.DeleteFunc(names, func(name string) bool {
+			return s.mayOwn(v, name) || e.Kind == "import" && stop{s.holders, here.entryID}.owns(v, name)
+		})
+	}
+	importedLater := func(s stop) bool {
+		arrived, ok := historyOf(v, s.holders[0]).arrived[s.entryID]
+		if !ok {
+			arrived = e.Seq
+		}
+		return correctionsOf(v, s.holders[0]).lastImport > arrived
 	}
 	for _, name := range names {
-		if c := correctionsOf(v, e.uid()); !c.reversed[e.path.ID()] && (e.Kind != "import" || c.lastImport <= e.Seq) {
+		if !correctionsOf(v, e.uid()).reversed[e.path.ID()] && (e.Kind != "import" || !slices.ContainsFunc(stops, importedLater)) {
 			v.report("entitlement", e.path, "it unlocked %q, and the entitlement is gone", name)
 		}
 	}

@@ -2,6 +2,7 @@ package move
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/coinledger/coinledger/shared/ledger/operator"
 	"github.com/coinledger/coinledger/shared/ledger/wallet"
@@ -59,7 +60,8 @@ func carryEntitlement(t credit.Tx, uid string, m wallet.Move, id string) {
 			continue
 		}
 		from.Remove(cause)
-		if !wallet.IsErased(m.MovingTo) {
+		// An import's cause keeps its id, by which a later import finds it.
+		if !wallet.IsErased(m.MovingTo) && !strings.HasPrefix(cause.EntryID, string(wallet.Import)+"-") {
 			cause.EntryID, cause.Count = m.MoveID, 0 // the spend stays in the old wallet
 		}
 		to.Add(cause)
