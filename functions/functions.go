@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/coinledger/coinledger/functions/adminadjust"
+	"github.com/coinledger/coinledger/functions/admincatalog"
 	"github.com/coinledger/coinledger/functions/admincredit"
 	"github.com/coinledger/coinledger/functions/adminlookup"
 	"github.com/coinledger/coinledger/functions/admintransfer"
@@ -45,6 +46,7 @@ var All = []Function{
 	{Name: "adminLookup", Trigger: callable, Account: setup.Stores, New: withService(adminlookup.New)},
 	{Name: "adminTransfer", Trigger: callable, Account: setup.Users, Slow: true, New: withService(admintransfer.New)},
 	{Name: "adminAdjust", Trigger: callable, Account: setup.Users, New: withService(adminadjust.New)},
+	{Name: "adminCatalog", Trigger: callable, Account: setup.Users, Slow: true, New: withLedger(admincatalog.New)},
 	{Name: "adminConsole", Trigger: page, Account: setup.Console, Needs: setup.Needs{ToDo: consoleSteps}},
 
 	// For the studio's servers.

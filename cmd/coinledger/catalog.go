@@ -5,6 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -45,8 +48,10 @@ func publishCommand(w outsideWorld) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "publish [FILE]",
 		Short: "Show what a catalog would change, ask, and put it in force",
-		Long:  "FILE is YAML or JSON, or - for standard input. The default is the configuration file, whose other settings are ignored.",
+		Long: "FILE is YAML or JSON, or - for standard input. The default is the configuration file, whose other settings are ignored.\n" +
+			"A FILE that ends in .csv or .tsv is a spreadsheet, whose rows add or change items in the catalog in force.",
 		Example: "  coinledger catalog publish --config studio.yaml\n  coinledger catalog publish --config studio.yaml shop.json\n" +
+			"  coinledger catalog publish --config studio.yaml items.csv\n" +
 			"  coinledger catalog publish --config studio.yaml --version 7",
 		Args: cobra.MaximumNArgs(1),
 	}
@@ -58,20 +63,25 @@ func publishCommand(w outsideWorld) *cobra.Command {
 		if r.Version = version(); r.Version != nil && len(args) > 0 {
 			return errors.New("pass either a file or --version")
 		}
+		path := append(args, cmp.Or(o.configPath, defaultConfigPath))[0]
+		isSheet := slices.Contains([]string{".csv", ".tsv"}, strings.ToLower(filepath.Ext(path)))
+		var text []byte
 		if r.Version == nil {
-			path := append(args, cmp.Or(o.configPath, defaultConfigPath))[0]
-			text, err := o.console.ReadFile(ctx, path, configfile.MaxCatalogSize)
-			if err == nil {
+			var err error
+			if text, err = o.console.ReadFile(ctx, path, configfile.MaxCatalogSize); err == nil && !isSheet {
+				r.Catalog = string(text)
 				_, err = configfile.ParseCatalog(text)
 			}
 			if err != nil {
 				return fmt.Errorf("%s: %w", path, err)
 			}
-			r.Catalog = string(text)
 		}
 		d, err := o.open(ctx, o.asGoogleUser)
 		if err != nil {
 			return err
+		}
+		if isSheet {
+			return d.PublishItems(ctx, r, path, text)
 		}
 		return d.PublishCatalog(ctx, r)
 	})

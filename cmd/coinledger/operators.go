@@ -11,7 +11,6 @@ import (
 	"github.com/coinledger/coinledger/internal/cli/desk"
 	"github.com/coinledger/coinledger/internal/cli/operators"
 	"github.com/coinledger/coinledger/internal/cli/signin"
-	"github.com/coinledger/coinledger/shared/ledger/catalog"
 )
 
 func init() { root.AddCommand(operatorsCommand(realWorld)) }
@@ -20,7 +19,7 @@ func operatorsCommand(w outsideWorld) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "operators",
 		Short: "Choose who may use the support console and its commands",
-		Long:  "Sets the claims coinOperator and coinAllowance on a Firebase account, using your Application Default Credentials.",
+		Long:  "Sets the claims coinOperator, coinAllowance and coinCatalog on a Firebase account, using your Application Default Credentials.",
 		// Runnable, or a misspelt "remove" would print the help and succeed.
 		RunE: func(*cobra.Command, []string) error { return errors.New("operators takes list, add or remove") },
 	}
@@ -30,17 +29,25 @@ func operatorsCommand(w outsideWorld) *cobra.Command {
 
 func addOperatorCommand(w outsideWorld) *cobra.Command {
 	o := operation{outsideWorld: w}
-	var allowance catalog.Amounts
-	cmd := &cobra.Command{Use: "add UID|EMAIL", Short: "Make an account an operator, or change its allowance", Args: cobra.ExactArgs(1)}
-	cmd.Flags().Var(amountFlag{amounts: &allowance}, "allowance", "what they may give or take in a UTC day: 1000, or coins=1000,gold=50, or 0 for nothing")
+	var rights operators.Rights
+	cmd := &cobra.Command{Use: "add UID|EMAIL", Short: "Make an account an operator, or change what it may do", Args: cobra.ExactArgs(1)}
+	cmd.Flags().Var(amountFlag{amounts: &rights.Allowance}, "allowance", "what they may give or take in a UTC day: 1000, or coins=1000,gold=50, or 0 for nothing")
+	publishes := cmd.Flags().Bool("catalog", false, "let them publish the catalog from the console; --catalog=false takes that away")
 	return o.accountsCommand(cmd, func(ctx context.Context, accounts operators.Accounts, where string, args []string) error {
-		status, err := accounts.Add(ctx, args[0], allowance)
+		if cmd.Flags().Changed("catalog") {
+			rights.Catalog = publishes
+		}
+		status, err := accounts.Add(ctx, args[0], rights)
 		if err != nil {
 			return err
 		}
 		t := console.Sentence("%s is an operator in %s from their next sign-in.", status.Name(), where)
-		if t.Add("Daily allowance: " + describeAllowance(status)); allowance != nil {
-			t.Add("Their tokens are revoked, so an earlier allowance no longer works.")
+		t.Add("Daily allowance: " + describeAllowance(status))
+		if status.Catalog {
+			t.Add("They may publish the catalog.")
+		}
+		if rights.Changes() {
+			t.Add("Their tokens are revoked, so earlier rights no longer work.")
 		}
 		return o.console.Result(status, t)
 	})
@@ -48,7 +55,7 @@ func addOperatorCommand(w outsideWorld) *cobra.Command {
 
 func removeOperatorCommand(w outsideWorld) *cobra.Command {
 	o := operation{outsideWorld: w}
-	cmd := &cobra.Command{Use: "remove UID|EMAIL", Short: "Take both claims away, and revoke the account's tokens", Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{Use: "remove UID|EMAIL", Short: "Take the claims away, and revoke the account's tokens", Args: cobra.ExactArgs(1)}
 	return o.accountsCommand(cmd, func(ctx context.Context, accounts operators.Accounts, where string, args []string) error {
 		status, err := accounts.Remove(ctx, args[0])
 		if err != nil {
@@ -61,7 +68,7 @@ func removeOperatorCommand(w outsideWorld) *cobra.Command {
 func listOperatorsCommand(w outsideWorld) *cobra.Command {
 	const progressEvery = 50_000
 	o := operation{outsideWorld: w}
-	cmd := &cobra.Command{Use: "list", Short: "List the operators and their allowances", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "list", Short: "List the operators and what they may do", Args: cobra.NoArgs}
 	return o.accountsCommand(cmd, func(ctx context.Context, accounts operators.Accounts, where string, _ []string) error {
 		said := 0
 		found, err := accounts.List(ctx, func(read int) {
@@ -73,9 +80,9 @@ func listOperatorsCommand(w outsideWorld) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		t := console.Table{Header: []string{"UID", "EMAIL", "DAILY ALLOWANCE", "DISABLED"}}
+		t := console.Table{Header: []string{"UID", "EMAIL", "DAILY ALLOWANCE", "PUBLISHES", "DISABLED"}}
 		for _, status := range found {
-			t.Add(status.UID, status.Email, describeAllowance(status), status.Disabled)
+			t.Add(status.UID, status.Email, describeAllowance(status), status.Catalog, status.Disabled)
 		}
 		if len(found) == 0 {
 			t = console.Sentence("There are no operators in %s.", where)

@@ -120,6 +120,10 @@ func TestAChangedAllowanceRevokesTokens(t *testing.T) {
 			{"add pat --allowance 0", `{"coinOperator":true}`, "none", true},
 			{`add pat --allowance {"gold":7}`, `{"coinAllowance":{"gold":7},"coinOperator":true}`, "gold=7", true},
 			{"add pat --allowance gold=5,coins=1", `{"coinAllowance":{"coins":1,"gold":5},"coinOperator":true}`, "coins=1,gold=5", true},
+			{"add pat --allowance 0 --catalog", `{"coinCatalog":true,"coinOperator":true}`, "none true", true},
+			{"add pat --catalog=false", `{"coinOperator":true}`, "none false", true},
+			{"add pat --catalog", `{"coinCatalog":true,"coinOperator":true}`, "none true", true},
+			{"add pat", `{"coinCatalog":true,"coinOperator":true}`, "none true", false},
 		} {
 			delete(pat, "validSince")
 			o.run("", "operators "+c.line).succeeds()

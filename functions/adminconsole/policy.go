@@ -12,7 +12,7 @@ func contentPolicy(s Settings) string {
 	scripts, frames := "'sha256-"+hash(script)+"'", "'none'"
 	connections := "'self'" // the sandbox, whose address the browser knows best
 	if strings.Contains(s.Functions, "://") {
-		connections = s.Functions + strings.Join([]string{"adminLookup", "adminCredit", "adminAdjust", "adminTransfer"}, " "+s.Functions)
+		connections = s.Functions + strings.Join([]string{"adminLookup", "adminCredit", "adminAdjust", "adminTransfer", "adminCatalog"}, " "+s.Functions)
 	}
 	if s.Firebase != nil {
 		api, frame := "https://identitytoolkit.googleapis.com https://securetoken.googleapis.com", "https://"+s.Firebase.AuthDomain+"/__/auth/iframe"

@@ -7,12 +7,15 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 	"time"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/coinledger/coinledger/internal/cli/call"
 	"github.com/coinledger/coinledger/internal/cli/console"
 	"github.com/coinledger/coinledger/shared/ledger/api"
+	"github.com/coinledger/coinledger/shared/ledger/catalogform"
 	"github.com/coinledger/coinledger/shared/ledger/catalogstore"
 	"github.com/coinledger/coinledger/shared/ledger/publish"
 )
@@ -53,6 +56,31 @@ func (d *Desk) PublishCatalog(ctx context.Context, r catalogstore.Request) error
 		return err
 	}
 	return d.Result(done, console.Sentence("Version %d is in force. Every instance follows within a minute.", done.Version))
+}
+
+// PublishItems is PublishCatalog for the catalog in force with a spreadsheet applied to its items.
+func (d *Desk) PublishItems(ctx context.Context, r catalogstore.Request, name string, file []byte) error {
+	var shown struct {
+		Version api.Int
+		Catalog json.RawMessage // as it is, since a later release's catalog may have keys that this program doesn't know
+	}
+	if _, err := d.try(ctx, "publishCatalog", catalogstore.Request{Action: "show"}, &shown); err != nil {
+		return err
+	}
+	whole, _, err := catalogform.ReadItems(shown.Catalog, file)
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	text, err := json.Marshal(whole)
+	if err != nil {
+		return err
+	}
+	r.Catalog, r.ExpectedVersion = string(text), &shown.Version
+	err = d.PublishCatalog(ctx, r)
+	if refusal, ok := errors.AsType[*call.Refusal](err); ok {
+		refusal.Message = strings.TrimPrefix(refusal.Message, "line 1: ") // of the JSON above, and not of the file
+	}
+	return err
 }
 
 // ShowCatalog prints a version, or the one in force, as a file that can be published.

@@ -1,4 +1,4 @@
-// Package operators gives and takes the claims that make a Firebase account an operator with an allowance.
+// Package operators gives and takes the claims that make a Firebase account an operator, and say what it may do.
 //
 // It calls Identity Toolkit itself, because the Admin SDK rounds the large
 // numbers in an account's other claims, and can't tell a custom-token account
@@ -22,6 +22,7 @@ import (
 
 const (
 	operatorClaim  = "coinOperator"
+	catalogClaim   = "coinCatalog"
 	allowanceClaim = "coinAllowance"
 )
 
@@ -37,6 +38,7 @@ type Status struct {
 	Email     string          `json:"email,omitempty"`
 	Operator  bool            `json:"operator"`
 	Allowance catalog.Amounts `json:"allowance,omitempty"`
+	Catalog   bool            `json:"catalog,omitempty"` // it may publish the catalog
 	Disabled  bool            `json:"disabled,omitempty"`
 }
 
@@ -65,13 +67,24 @@ func (u account) claims() (map[string]json.RawMessage, error) {
 }
 
 func (u account) status(claims map[string]json.RawMessage) Status {
-	return Status{u.LocalID, u.Email, string(claims[operatorClaim]) == "true", operator.ParseAllowance(string(claims[allowanceClaim])), u.Disabled}
+	return Status{
+		UID: u.LocalID, Email: u.Email, Disabled: u.Disabled, Operator: string(claims[operatorClaim]) == "true",
+		Allowance: operator.ParseAllowance(string(claims[allowanceClaim])), Catalog: string(claims[catalogClaim]) == "true",
+	}
 }
 
-// Add makes an account an operator. who is its uid or its email address.
-// A nil allowance keeps the one that it has. Any other replaces that and revokes
-// the account's tokens, even if it is the same, so that a second run completes a failed one.
-func (a Accounts) Add(ctx context.Context, who string, allowance catalog.Amounts) (none Status, err error) {
+// Rights are what an operator may do besides looking, crediting and transferring. Nil keeps what the account has.
+type Rights struct {
+	Allowance catalog.Amounts
+	Catalog   *bool
+}
+
+// Changes reports whether any right is given or taken.
+func (r Rights) Changes() bool { return r.Allowance != nil || r.Catalog != nil }
+
+// Add makes an account an operator. who is its uid or its email address. Naming a right
+// revokes the account's tokens, even if it is the same, so that a second run completes a failed one.
+func (a Accounts) Add(ctx context.Context, who string, rights Rights) (none Status, err error) {
 	user, err := a.find(ctx, who)
 	switch {
 	case err != nil:
@@ -88,13 +101,20 @@ func (a Accounts) Add(ctx context.Context, who string, allowance catalog.Amounts
 	if err != nil {
 		return none, err
 	}
-	if allowance != nil || !user.status(claims).Operator { // a new operator inherits no leftover claim
+	isNew := !user.status(claims).Operator // a new operator inherits no leftover claim
+	if rights.Allowance != nil || isNew {
 		delete(claims, allowanceClaim)
 	}
-	if claims[operatorClaim] = json.RawMessage("true"); len(allowance) > 0 {
-		claims[allowanceClaim] = json.RawMessage(auth.ClaimText(allowance))
+	if rights.Catalog != nil || isNew {
+		delete(claims, catalogClaim)
 	}
-	if err = a.setClaims(ctx, user, claims); err == nil && allowance != nil {
+	if claims[operatorClaim] = json.RawMessage("true"); len(rights.Allowance) > 0 {
+		claims[allowanceClaim] = json.RawMessage(auth.ClaimText(rights.Allowance))
+	}
+	if rights.Catalog != nil && *rights.Catalog {
+		claims[catalogClaim] = json.RawMessage("true")
+	}
+	if err = a.setClaims(ctx, user, claims); err == nil && rights.Changes() {
 		err = a.revoke(ctx, user)
 	}
 	return user.status(claims), err
@@ -112,6 +132,7 @@ func (a Accounts) Remove(ctx context.Context, who string) (none Status, err erro
 		return none, err
 	}
 	delete(claims, operatorClaim)
+	delete(claims, catalogClaim)
 	delete(claims, allowanceClaim)
 	if err := a.setClaims(ctx, user, claims); err != nil {
 		return none, err

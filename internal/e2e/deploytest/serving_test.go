@@ -132,6 +132,7 @@ func (d *deployment) testTriggers(t *testing.T) {
 		{"adminLookup", call(operator, `{"uid": "ada"}`, 200, `"kind":"spend"`)},
 		{"adminCredit", call(operator, `{"uid": "ada", "receiptId": "`+strings.Repeat("0", 64)+`", "reason": "test"}`, 404, "unknown_order")},
 		{"adminTransfer", call(operator, `{"from": "ada", "to": "bob", "idempotencyKey": "k", "reason": "test"}`, 200, `"moved":{"coins":90}`)},
+		{"adminCatalog", call(operator, `{"action": "show"}`, 200, `"fields"`)},
 		{"adminAdjust", call(operator, `{"uid": "bob", "idempotencyKey": "k", "amount": 1, "reason": "test"}`, 403, "over_allowance")},
 		{"chargeCoins", call(server, `{"uid": "bob", "idempotencyKey": "k", "amount": 1, "gives": 1, "reason": "test"}`, 200, `"charged":{"coins":1}`)},
 		{"eraseWallet", call(server, `{"uid": "ada"}`, 200, `"erased":true`)},

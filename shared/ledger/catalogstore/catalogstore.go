@@ -5,10 +5,12 @@ package catalogstore
 
 import (
 	"context"
+	"errors"
 	"net/http"
 
 	"github.com/coinledger/coinledger/shared/ledger/api"
 	"github.com/coinledger/coinledger/shared/ledger/boot"
+	"github.com/coinledger/coinledger/shared/ledger/catalog"
 	"github.com/coinledger/coinledger/shared/platform/fault"
 )
 
@@ -56,6 +58,15 @@ func OneAtATime(handler http.Handler) http.Handler {
 	})
 }
 
+// invalid refuses a request. If it quotes a mistake in the catalog, its details
+// say where that is, so that the console can show it beside its field.
 func invalid(format string, args ...any) error {
-	return fault.New(fault.InvalidRequest, format, args...)
+	refusal := fault.New(fault.InvalidRequest, format, args...)
+	for _, arg := range args {
+		quoted, _ := arg.(error)
+		if m, ok := errors.AsType[*catalog.Mistake](quoted); ok {
+			refusal.With(map[string]any{"path": m.Path, "problem": m.Text})
+		}
+	}
+	return refusal
 }
