@@ -123,6 +123,25 @@ func TestASecondImportChangesEntitlementsThatWereTransferred(t *testing.T) {
 	})
 }
 
+func TestALaterImportKeepsWhatTheRefundOfAnOldPurchaseTookBack(t *testing.T) {
+	each(t, func(_ *testing.T, w *World) {
+		const token, header = "0a0a0a0a-1b1b-4c2c-8d3d-4e4e4e4e4e4e", "uid,paid,entitlements,accountToken\n"
+		pack := buyAt(w, Apple, sale{product: "coins_100", token: token, at: beforeCreditFrom})
+		noAds := buyAt(w, Apple, sale{product: "remove_ads", token: token, at: beforeCreditFrom})
+		w.TakeNotifications()
+		importPlayers(w, header+"a,300,no_ads,"+token+"\n")
+		heir := w.Player("heir")
+		transfer(w, w.Player("a"), heir, "k").OK()
+		refund(w, pack, 0)
+		refund(w, noAds, 0)
+		w.Deliver()
+		nextPass(w)
+		importPlayers(w, header+"a,280,no_ads cape,"+token+"\n")
+		heir.WantBalance(280-100, 0)
+		wantAccess(w, heir, access{"cape": forGood})
+	})
+}
+
 func TestExportsOfRevenueCatAndBigQueryAreStoredAsMeant(t *testing.T) {
 	each(t, func(_ *testing.T, w *World) {
 		importPlayers(w, "uid,paid,entitlements,paid_value,value_currency\na,33,['no_ads'],0.32670000000000005,USD\nb,0,pass=2027-02-01 00:00:00 UTC,,\n")
