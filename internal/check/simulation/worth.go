@@ -171,6 +171,7 @@ func (pay *payment) returned() float64 { return max(pay.refund().value(), pay.un
 
 // leaves reports whether the payment's entries fit some share returned from least to most.
 func (pay *payment) leaves(least, most float64) bool {
+	const cent = 10_000
 	// Each rounding may be off by less than a coin.
 	var slack float64
 	if pay.portion > 0 && pay.portion < 1 {
@@ -183,6 +184,10 @@ func (pay *payment) leaves(least, most float64) bool {
 	}
 	fits := func(net int64, given float64) bool {
 		low, high := given*(1-most), given*(1-least)
+		slack := slack
+		if most > 0 {
+			slack += given * cent / price // the store's share includes tax, which it rounds to a cent
+		}
 		return net >= 0 && (high > 0 || net == 0) && low-float64(net) < slack && float64(net)-high < slack
 	}
 	for c, net := range pay.net {
