@@ -3,6 +3,7 @@
 library;
 
 export 'src/amounts.dart';
+export 'src/balances.dart';
 export 'src/client.dart';
 export 'src/types.dart';
 export 'src/wire.dart' show CoinError;

@@ -31,6 +31,24 @@ Future<List<int>> _ledger(String uid) async => [
     (entry['paid'] as int) + (entry['free'] as int),
 ];
 
+/// Shaped like Firestore's Timestamp, which gives a local time.
+final class _Timestamp {
+  _Timestamp(this._text);
+
+  final String _text;
+
+  DateTime toDate() => DateTime.parse(_text).toLocal();
+}
+
+Object? _withTimestamps(Object? value) => switch (value) {
+  String() when DateTime.tryParse(value) != null => _Timestamp(value),
+  List<Object?>() => value.map(_withTimestamps).toList(),
+  Map<Object?, Object?>() => value.map(
+    (k, v) => MapEntry(k, _withTimestamps(v)),
+  ),
+  _ => value,
+};
+
 final class _Run {
   _Run(Store store, this._variables) : _phone = Phone(store) {
     _variables.addAll({'alice': _phone.alice, 'bob': _phone.bob});
@@ -99,18 +117,45 @@ final class _Run {
         _call(arg, (app) => app.deliver(purchase, _purchase));
       case 'spend':
         final total = arg['expectedTotal'];
+        final gives = arg['expectedGives'];
         final ms = arg['expiresInMs'] as int?;
         _call(
           arg,
           (app) => app.spend(
             (arg['items'] as Fields).cast(),
             expectedTotal: total is Fields ? Amounts(total.cast()) : total,
+            expectedGives: gives is Fields ? gives.cast<String, int>() : gives,
             expiresAt:
                 ms == null
                     ? null
                     : DateTime.now().add(Duration(milliseconds: ms)),
           ),
         );
+      case 'balancesAt':
+        final (:balances, :changesAt) = balancesAt(
+          _withTimestamps(untyped(arg['wallet'])) as Map<Object?, Object?>?,
+          DateTime.parse(arg['time'] as String),
+        );
+        _last = {
+          'result': {'balances': balances, 'changesAt': changesAt},
+        };
+      case 'reverse':
+        final entries =
+            _list<Fields>((await _storedWallet(_phone.alice))['entries'])!;
+        final token = await sandbox.control('token', {
+          'uid': 'support-${_phone.alice}',
+          'operator': true,
+          'allowance': 1000,
+        });
+        await httpCall(
+          url,
+          () async => token['idToken'] as String,
+        )('adminAdjust', {
+          'uid': _phone.alice,
+          'idempotencyKey': newId(),
+          'reason': 'test',
+          'reverse': entries.first['id'],
+        });
       case 'signIn':
         _phone.user = value as String?;
       case 'buy':

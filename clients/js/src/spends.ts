@@ -12,6 +12,7 @@ interface SavedSpend {
   readonly key: string;
   readonly items: Items;
   readonly expectedTotal?: Amount | undefined;
+  readonly expectedGives?: Amount | undefined;
   /** RFC 3339. */
   readonly expiresAt?: string | undefined;
 }
@@ -39,12 +40,13 @@ function newKey(): string {
 }
 
 function newSpend(uid: string, items: Items, options: SpendOptions): SavedSpend {
-  const { expectedTotal, expiresAt } = options;
-  const totals =
-    typeof expectedTotal === "object" ? Object.values(expectedTotal ?? {}) : [expectedTotal ?? 0];
+  const { expectedTotal, expectedGives, expiresAt } = options;
+  const totals = [expectedTotal, expectedGives].flatMap((amount) =>
+    typeof amount === "object" ? Object.values(amount ?? {}) : [amount ?? 0],
+  );
   // JSON turns NaN into null, which the server would read as "not given".
   if (![...Object.values(items), ...totals].every(Number.isSafeInteger)) {
-    throw new RangeError("quantities and expectedTotal must be whole numbers");
+    throw new RangeError("quantities, expectedTotal and expectedGives must be whole numbers");
   }
   const lines = Object.entries(items).sort(([a], [b]) => (a < b ? -1 : 1));
   return {
@@ -53,17 +55,19 @@ function newSpend(uid: string, items: Items, options: SpendOptions): SavedSpend 
     key: newKey(),
     items: Object.fromEntries(lines),
     expectedTotal: expectedTotal && writeAmount(expectedTotal),
+    expectedGives: expectedGives && writeAmount(expectedGives),
     expiresAt: expiresAt?.toISOString(),
   };
 }
 
-function spendData({ uid, key, items, expectedTotal, expiresAt }: SavedSpend) {
+function spendData({ uid, key, items, expectedTotal, expectedGives, expiresAt }: SavedSpend) {
   return {
     // The SDK picks the token later. If the account has changed by then, the server refuses.
     uid,
     idempotencyKey: key,
     items: Object.entries(items).map(([itemId, quantity]) => ({ itemId, quantity })),
     ...(expectedTotal === undefined ? {} : { expectedTotal }),
+    ...(expectedGives === undefined ? {} : { expectedGives }),
     ...(expiresAt === undefined ? {} : { expiresAt }),
   };
 }

@@ -53,6 +53,8 @@ export type Items = Readonly<Record<string, number>>;
 export interface SpendOptions {
   /** The price that the player saw. Any other is declined as `price_changed`. */
   readonly expectedTotal?: Amount | undefined;
+  /** The currencies that the player expects to get. Anything else is declined as `price_changed`. */
+  readonly expectedGives?: Amount | undefined;
   /** After this, by the server's clock, a spend that wasn't charged is declined as `expired`. */
   readonly expiresAt?: Date | undefined;
 }
@@ -84,6 +86,13 @@ export interface Expiring {
   readonly currency: string;
   readonly amount: number;
   readonly expiresAt: Date;
+}
+
+/** What a wallet's document means at one time. */
+export interface BalancesAt {
+  readonly balances: Amounts;
+  /** When they next change without a write to the document, if ever. */
+  readonly changesAt?: Date | undefined;
 }
 
 /** An item that is on sale (the first three fields), or has a limit (the last two). */

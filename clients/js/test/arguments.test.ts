@@ -11,6 +11,7 @@ test("a spend with a value that JSON would turn into null is neither saved nor s
   for (const options of [
     { expectedTotal: Number.NaN },
     { expectedTotal: { gold: Number.NaN } },
+    { expectedGives: { gold: Number.NaN } },
     { expiresAt: new Date("tomorrow") },
   ]) {
     await assert.rejects(app.spend({ hint: 1 }, options), RangeError);

@@ -18,7 +18,7 @@ export function callAs(uid: string | null): Call {
 
 interface StoredWallet {
   balances: Record<string, { paid: number; free: number }>;
-  entries: { paid: number; free: number }[] | null;
+  entries: { id: string; paid: number; free: number }[] | null;
 }
 
 export async function storedWallet(uid: string): Promise<StoredWallet> {

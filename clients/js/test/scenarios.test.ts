@@ -4,10 +4,10 @@ import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import type { CoinClient, Store, Wallet } from "@coinledger/client";
-import type { FakePurchase } from "@coinledger/client/sandbox";
+import { balancesAt, type CoinClient, type Store, type Wallet } from "@coinledger/client";
+import { type FakePurchase, httpCall } from "@coinledger/client/sandbox";
 import { Phone } from "./phone.js";
-import { callAs, ledger, sandbox, storedWallet } from "./sandbox.js";
+import { callAs, ledger, sandbox, storedWallet, url } from "./sandbox.js";
 
 // biome-ignore lint/suspicious/noExplicitAny: the file's shape is checked by running it
 type Json = any;
@@ -40,6 +40,13 @@ function matches(got: Json, want: Json): boolean {
     typeof got === "object" &&
     got !== null &&
     Object.keys(want).every((k) => matches(got[k], want[k]))
+  );
+}
+
+/** Gives a document's times the shape of Firestore's Timestamp. */
+function withTimestamps(document: Json): Json {
+  return JSON.parse(JSON.stringify(document), (_, value) =>
+    /^\d{4}-/.test(value) ? { toMillis: () => Date.parse(value) } : value,
   );
 }
 
@@ -97,10 +104,24 @@ class Run {
       }
       case "spend": {
         const expiresAt = arg.expiresInMs && new Date(Date.now() + arg.expiresInMs);
+        const { expectedTotal, expectedGives } = arg;
         return this.call(
-          () => app.spend(arg.items, { expectedTotal: arg.expectedTotal, expiresAt }),
+          () => app.spend(arg.items, { expectedTotal, expectedGives, expiresAt }),
           arg.times,
         );
+      }
+      case "balancesAt":
+        return this.call(async () => balancesAt(withTimestamps(arg.wallet), new Date(arg.time)));
+      case "reverse": {
+        const { entries } = await storedWallet(phone.alice);
+        const operator = { uid: `support-${phone.alice}`, operator: true, allowance: 1000 };
+        const { idToken }: Json = await sandbox.control("token", operator);
+        return httpCall(url, async () => idToken)("adminAdjust", {
+          uid: phone.alice,
+          idempotencyKey: randomUUID(),
+          reason: "test",
+          reverse: entries?.[0]?.id,
+        });
       }
       case "signIn":
         phone.user = arg;

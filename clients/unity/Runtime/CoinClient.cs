@@ -93,10 +93,12 @@ namespace Coinledger
         /// <param name="items">Quantities by item id.</param>
         /// <param name="expectedTotal">The price that the player saw. Any other is declined as <c>price_changed</c>.</param>
         /// <param name="expiresAt">After this, by the server's clock, a spend that wasn't charged is declined as <c>expired</c>.</param>
-        public Task<SpendUpdate> Spend(IReadOnlyDictionary<string, int> items, Amounts? expectedTotal = null, DateTimeOffset? expiresAt = null)
+        /// <param name="expectedGives">The currencies that the player expects to get. Anything else is declined as <c>price_changed</c>.</param>
+        public Task<SpendUpdate> Spend(
+            IReadOnlyDictionary<string, int> items, Amounts? expectedTotal = null, DateTimeOffset? expiresAt = null, Amounts? expectedGives = null)
         {
             var lines = items.ToDictionary(line => line.Key, line => line.Value);
-            return dispatcher.Run(async () => await spends.Spend(SignedIn(), lines, expectedTotal, expiresAt));
+            return dispatcher.Run(async () => await spends.Spend(SignedIn(), lines, expectedTotal, expectedGives, expiresAt));
         }
 
         /// <summary>

@@ -84,16 +84,19 @@ namespace Coinledger
     {
         private readonly Dictionary<string, int> items;
         private readonly Amounts? expectedTotal;
+        private readonly Amounts? expectedGives;
         private readonly string? expiresAt;
 
         /// <summary><paramref name="expiresAt"/> is RFC 3339 text.</summary>
-        public SavedSpend(string id, string uid, string key, Dictionary<string, int> items, Amounts? expectedTotal, string? expiresAt)
+        public SavedSpend(
+            string id, string uid, string key, Dictionary<string, int> items, Amounts? expectedTotal, Amounts? expectedGives, string? expiresAt)
         {
             Id = id;
             Uid = uid;
             Key = key;
             this.items = items;
             this.expectedTotal = expectedTotal;
+            this.expectedGives = expectedGives;
             this.expiresAt = expiresAt;
         }
 
@@ -108,9 +111,10 @@ namespace Coinledger
             json.Text("key"),
             json.Map("items", (items, id) => (int)(items.Number(id) ?? 0)),
             json.Amount("expectedTotal"),
+            json.Amount("expectedGives"),
             json["expiresAt"] as string);
 
-        public SavedSpend WithId(string id) => new(id, Uid, Key, items, expectedTotal, expiresAt);
+        public SavedSpend WithId(string id) => new(id, Uid, Key, items, expectedTotal, expectedGives, expiresAt);
 
         public Dictionary<string, object?> ToJson() => WithOptions(new() { ["id"] = Id, ["uid"] = Uid, ["key"] = Key, ["items"] = items });
 
@@ -126,6 +130,7 @@ namespace Coinledger
         private Dictionary<string, object?> WithOptions(Dictionary<string, object?> json)
         {
             if (expectedTotal != null) json["expectedTotal"] = expectedTotal.ToJson();
+            if (expectedGives != null) json["expectedGives"] = expectedGives.ToJson();
             if (expiresAt != null) json["expiresAt"] = expiresAt;
             return json;
         }

@@ -25,11 +25,12 @@ namespace Coinledger
             saved = new(app, "coinledger.spends", SavedSpend.FromJson);
         }
 
-        public async Task<SpendUpdate> Spend(Session session, Dictionary<string, int> items, Amounts? expectedTotal, DateTimeOffset? expiresAt)
+        public async Task<SpendUpdate> Spend(
+            Session session, Dictionary<string, int> items, Amounts? expectedTotal, Amounts? expectedGives, DateTimeOffset? expiresAt)
         {
             var id = Json.Write(new object[] { session.Uid, new SortedDictionary<string, int>(items, StringComparer.Ordinal) });
             var expiry = expiresAt?.UtcDateTime.ToString("o", CultureInfo.InvariantCulture);
-            var spend = new SavedSpend(id, session.Uid, Guid.NewGuid().ToString("N"), items, expectedTotal, expiry);
+            var spend = new SavedSpend(id, session.Uid, Guid.NewGuid().ToString("N"), items, expectedTotal, expectedGives, expiry);
             var update = await Start(session, spend, isSaved: false);
             // An older spend of the same items has just expired, which doesn't answer this one.
             var older = update.Key != spend.Key && update.State == SpendState.Declined && update.Reason == "expired";

@@ -102,13 +102,21 @@ final class CoinClient<Handle> {
   ///
   /// [expectedTotal] is the price that the player saw: a number of coins,
   /// [Amounts], or a map by currency. Any other price is declined as
-  /// `price_changed`. After [expiresAt], by the server's clock, a spend that
-  /// wasn't charged is declined as `expired`.
+  /// `price_changed`. [expectedGives] does the same for the currencies that the
+  /// items give. After [expiresAt], by the server's clock, a spend that wasn't
+  /// charged is declined as `expired`.
   Future<SpendUpdate> spend(
     Items items, {
     Object? expectedTotal,
+    Object? expectedGives,
     DateTime? expiresAt,
-  }) async => _spends.spend(_signedIn(), items, expectedTotal, expiresAt);
+  }) async => _spends.spend(
+    _signedIn(),
+    items,
+    expectedTotal,
+    expectedGives,
+    expiresAt,
+  );
 
   /// Asks the server once, and throws a [CoinError] if that fails. [ids] limits
   /// the answer to those entitlements, items and products; alone, it includes

@@ -78,6 +78,7 @@ final class SavedSpend implements Saved {
     this.key,
     this.items,
     this.expectedTotal,
+    this.expectedGives,
     this.expiresAt,
   );
 
@@ -87,6 +88,7 @@ final class SavedSpend implements Saved {
       key = json['key'] as String,
       items = Map.unmodifiable(json['items'] as Map<String, Object?>),
       expectedTotal = json['expectedTotal'],
+      expectedGives = json['expectedGives'],
       expiresAt = json['expiresAt'] as String?;
 
   @override
@@ -95,9 +97,13 @@ final class SavedSpend implements Saved {
   final String key;
   final Items items;
 
-  /// These two are kept as they are sent.
+  /// These three are kept as they are sent.
   final Object? expectedTotal;
+  final Object? expectedGives;
   final String? expiresAt;
+
+  SavedSpend withId(String id) =>
+      SavedSpend(id, uid, key, items, expectedTotal, expectedGives, expiresAt);
 
   @override
   Map<String, Object?> toJson() => {
@@ -106,6 +112,7 @@ final class SavedSpend implements Saved {
     'key': key,
     'items': items,
     'expectedTotal': expectedTotal,
+    if (expectedGives != null) 'expectedGives': expectedGives,
     if (expiresAt != null) 'expiresAt': expiresAt,
   };
 }

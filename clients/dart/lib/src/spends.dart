@@ -19,10 +19,23 @@ String _newKey() {
   return base64UrlEncode(List.generate(18, (_) => random.nextInt(256)));
 }
 
+Object? _amountJson(Object? amount, String name) => switch (amount) {
+  null || int() => amount,
+  Amounts() => amount.toJson(),
+  Map<String, int>() => Amounts(amount).toJson(),
+  _ =>
+    throw ArgumentError.value(
+      amount,
+      name,
+      'must be an int, Amounts or a Map<String, int>',
+    ),
+};
+
 SavedSpend _newSpend(
   String uid,
   Items items,
   Object? expectedTotal,
+  Object? expectedGives,
   DateTime? expiresAt,
 ) {
   final lines = Items.unmodifiable({
@@ -33,17 +46,8 @@ SavedSpend _newSpend(
     uid,
     _newKey(),
     lines,
-    switch (expectedTotal) {
-      null || int() => expectedTotal,
-      Amounts() => expectedTotal.toJson(),
-      Map<String, int>() => Amounts(expectedTotal).toJson(),
-      _ =>
-        throw ArgumentError.value(
-          expectedTotal,
-          'expectedTotal',
-          'must be an int, Amounts or a Map<String, int>',
-        ),
-    },
+    _amountJson(expectedTotal, 'expectedTotal'),
+    _amountJson(expectedGives, 'expectedGives'),
     expiresAt?.toUtc().toIso8601String(),
   );
 }
@@ -58,6 +62,7 @@ Map<String, Object?> _spendData(SavedSpend spend) => {
       {'itemId': line.key, 'quantity': line.value},
   ],
   if (spend.expectedTotal != null) 'expectedTotal': spend.expectedTotal,
+  if (spend.expectedGives != null) 'expectedGives': spend.expectedGives,
   if (spend.expiresAt != null) 'expiresAt': spend.expiresAt,
 };
 
@@ -93,9 +98,16 @@ final class Spends {
     Session session,
     Items items,
     Object? expectedTotal,
+    Object? expectedGives,
     DateTime? expiresAt,
   ) async {
-    final spend = _newSpend(session.uid, items, expectedTotal, expiresAt);
+    final spend = _newSpend(
+      session.uid,
+      items,
+      expectedTotal,
+      expectedGives,
+      expiresAt,
+    );
     final update = await _start(session, spend, saved: false);
     // An older spend of the same items has just expired, which doesn't answer
     // this one.
@@ -216,9 +228,7 @@ final class Spends {
   // player must then get the items. Its own id keeps it apart from a new spend
   // of them.
   void _reopenIfCharged(Session session, _Progress progress) {
-    final SavedSpend(:uid, :key, :items, :expectedTotal, :expiresAt) =
-        progress.spend;
-    final spend = SavedSpend(key, uid, key, items, expectedTotal, expiresAt);
+    final spend = progress.spend.withId(progress.spend.key);
     for (final late in progress.lateCalls) {
       unawaited(
         late

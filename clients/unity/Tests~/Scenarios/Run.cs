@@ -83,7 +83,24 @@ internal sealed class Run(Phone phone, Dictionary<string, object?> variables)
             case "spend":
                 var items = arg.Map("items", (lines, id) => (int)lines.Number(id)!);
                 DateTimeOffset? expiresAt = arg.Number("expiresInMs") is long ms ? DateTimeOffset.Now.AddMilliseconds(ms) : null;
-                Call(() => app!.Spend(items, arg.Amount("expectedTotal"), expiresAt), arg.Number("times"));
+                Call(() => app!.Spend(items, arg.Amount("expectedTotal"), expiresAt, arg.Amount("expectedGives")), arg.Number("times"));
+                break;
+            case "balancesAt":
+                Call(() => Task.FromResult(WalletDocument.BalancesAt(
+                    (Dictionary<string, object?>?)arg["wallet"], arg.Time("time")!.Value,
+                    text => DateTimeOffset.Parse((string)text, System.Globalization.CultureInfo.InvariantCulture))));
+                break;
+            case "reverse":
+                var newest = new Fields(await Phone.Sandbox.Control($"wallet?uid={phone.Alice}")).List("entries")[0];
+                var support = new Fields(await Phone.Sandbox.Control(
+                    "token", new Dictionary<string, object?> { ["uid"] = $"support-{phone.Alice}", ["operator"] = true, ["allowance"] = 1000 }));
+                await HttpCall.Create(Phone.Url, () => Task.FromResult<string?>(support.Text("idToken")))("adminAdjust", new()
+                {
+                    ["uid"] = phone.Alice,
+                    ["idempotencyKey"] = $"{Guid.NewGuid()}",
+                    ["reason"] = "test",
+                    ["reverse"] = newest.Text("id"),
+                });
                 break;
             case "signIn":
                 phone.User = (string?)value;
