@@ -56,6 +56,21 @@ func TestInstancesFollowAPublicationWithoutExtraRoundTrips(t *testing.T) {
 	})
 }
 
+func TestWhatWasJustPublishedIsNotRefused(t *testing.T) {
+	each(t, func(t *testing.T, w *World) {
+		a := w.Player("a")
+		w.Grant("a", "k", 100).OK()
+		publishElsewhere(w, shopWith(100, 12)).OK()
+		a.Call("spendCoins", Fields{"idempotencyKey": "price", "itemId": "hint", "expectedTotal": 12}).OK()
+		publishElsewhere(w, "items: {lantern: {price: 30}}").OK()
+		a.Spend("item", "lantern").OK()
+		a.WantBalance(0, 58)
+		publishElsewhere(w, "currencies: {gold: {}}").OK()
+		w.Nobody().Call("grantCoins", Fields{"uid": "a", "idempotencyKey": "currency", "amount": Fields{"gold": 5}, "reason": "event"}).OK()
+		same(t, "gold", w.Doc("coinWallets/a").Int("balances.gold.free"), 5)
+	})
+}
+
 func TestAPublishedItemWorksAsADeployedOneDoes(t *testing.T) {
 	each(t, func(t *testing.T, w *World) {
 		text := fmt.Sprintf(`items: {pack: {price: 9, gives: 2, repeatable: true, limit: {count: 1, per: ever}}, free: {price: 0}, roll: {price: 1, serverOnly: true}}

@@ -8,6 +8,7 @@ package catalog
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -16,6 +17,9 @@ import (
 
 // Coins is the currency that exists without being listed.
 const Coins = "coins"
+
+// ErrUnknownCurrency is the cause of a refusal that a newer catalog might not give.
+var ErrUnknownCurrency = errors.New("unknown currency")
 
 // Catalog is one version of the economy. A field's json tag is its key in the file.
 type Catalog struct {

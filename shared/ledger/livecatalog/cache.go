@@ -54,9 +54,10 @@ type Open func(*doc.Tx) (*catalog.Catalog, error)
 // Use calls run, which runs one decision, and calls it again after loading a
 // newer catalog. With latest, only the version in force will do.
 func (c *Cache) Use(ctx context.Context, latest bool, run func(Open) error) error {
-	for range 5 {
+	doubted := false
+	for range 6 {
 		known, now := c.current.Load(), c.loop.Now()
-		check := latest || now.Sub(time.UnixMilli(known.checkedAt.Load())).Abs() > checkEvery
+		check := latest || doubted || now.Sub(time.UnixMilli(known.checkedAt.Load())).Abs() > checkEvery
 		err := run(func(tx *doc.Tx) (*catalog.Catalog, error) {
 			if !check {
 				return known.Catalog, nil
@@ -70,19 +71,29 @@ func (c *Cache) Use(ctx context.Context, latest bool, run func(Open) error) erro
 			}
 			return known.Catalog, nil
 		})
+		if !check && mayBeDueToAnOldCatalog(err) {
+			doubted = true
+			continue
+		}
 		found, ok := errors.AsType[outdated](err)
 		if !ok {
 			return err
 		}
 		if _, err, _ = c.loading.Do("", func() (any, error) { return nil, c.replace(ctx, known, found.head) }); err != nil {
 			logs.Add(ctx, slog.String("catalogError", "loading the catalog: "+err.Error()))
-			if latest || known.checkedAt.Load() == 0 {
+			if latest || doubted || known.checkedAt.Load() == 0 {
 				return fault.New(fault.Busy, "version %d of the catalog could not be loaded; try again", found.head.Version).Because(err)
 			}
 			known.checkedAt.Store(c.loop.Now().UnixMilli()) // keep it until the next check
 		}
 	}
 	return fault.New(fault.Busy, "the catalog keeps changing; try again")
+}
+
+// mayBeDueToAnOldCatalog reports a refusal of an item, a price or a currency that another
+// instance may already have shown to the caller. It is final, so only the version in force may give it.
+func mayBeDueToAnOldCatalog(err error) bool {
+	return fault.Is(err, fault.UnknownItem, fault.PriceChanged) || errors.Is(err, catalog.ErrUnknownCurrency)
 }
 
 func (c *Cache) replace(ctx context.Context, old *cached, head Head) (err error) {

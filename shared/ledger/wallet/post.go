@@ -261,7 +261,7 @@ func (t Tx) CheckCurrencies(amounts ...catalog.Amounts) error {
 	for _, a := range amounts {
 		for _, currency := range slices.Sorted(maps.Keys(a)) {
 			if !t.Catalog.HasCurrency(currency) {
-				return fault.New(fault.InvalidRequest, "the catalog has no currency %.100q", currency)
+				return fault.New(fault.InvalidRequest, "the catalog has no currency %.100q", currency).Because(catalog.ErrUnknownCurrency)
 			}
 		}
 	}
