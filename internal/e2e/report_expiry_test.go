@@ -77,11 +77,20 @@ func TestACurrencyExpiresInThePeriodOfItsEnd(t *testing.T) {
 		give(w, a, "lasting", Fields{"amount": Fields{"candy": 40}}).OK()
 		give(w, a, "outlasting", Fields{"amount": Fields{"candy": 2}, "expiresAt": june.Until.Add(time.Hour)}).OK()
 		w.Advance(31 * Day)
-		for range 2 {
+		check := func() {
 			wantFigures(w, report(w, june), map[string]any{"currencies.candy.free.expired": -42, "currencies.candy.free.closing": 0})
 			wantFigures(w, report(w, monthOf(w, 0)), map[string]any{"currencies.candy": nil})
-			w.Post("cleanupExpired", nil).OK()
 		}
+		check()
+		w.Post("cleanupExpired", nil).OK()
+		check()
+
+		path := doc.PathOf(a.Path("ledger"), "expiry-3")
+		undated := w.Doc(string(path))
+		delete(undated, "dueAt")
+		undated["format"], w.SkipBooks = int64(2), true
+		dbtest.Put(w.T, w.Raw, map[doc.Path]map[string]any{path: undated})
+		check()
 	})
 }
 

@@ -76,7 +76,7 @@ func (s Source) unwritten(w wallet.Wallet) (entries []lots.Entry) {
 // endBy returns the currency's end if it has ended by a time, and otherwise that time.
 func (s Source) endBy(currency string, at time.Time) (end time.Time, ended bool) {
 	if s.Catalog.HasEnded(currency, at) {
-		return cmp.Or(s.Catalog.Currencies[currency].EndsAt, s.Catalog.Removed[currency].EndsAt), true
+		return s.Catalog.EndOf(currency), true
 	}
 	return at, false
 }
