@@ -22,7 +22,9 @@ import (
 	"github.com/coinledger/coinledger/functions/grantcoins"
 	"github.com/coinledger/coinledger/functions/playnotification"
 	"github.com/coinledger/coinledger/functions/publishcatalog"
+	"github.com/coinledger/coinledger/functions/readwallet"
 	"github.com/coinledger/coinledger/functions/reconcilestores"
+	"github.com/coinledger/coinledger/functions/settlecharge"
 	"github.com/coinledger/coinledger/functions/spendcoins"
 	"github.com/coinledger/coinledger/functions/verifyreceipt"
 	"github.com/coinledger/coinledger/shared/ledger/boot"
@@ -52,6 +54,8 @@ var All = []Function{
 	// For the studio's servers.
 	{Name: "grantCoins", Trigger: private, Account: setup.Users, New: withLedger(grantcoins.New)},
 	{Name: "chargeCoins", Trigger: private, Account: setup.Users, New: withLedger(chargecoins.New)},
+	{Name: "settleCharge", Trigger: private, Account: setup.Users, New: withLedger(settlecharge.New)},
+	{Name: "readWallet", Trigger: private, Account: setup.Users, New: withService(readwallet.New)},
 	{Name: "eraseWallet", Trigger: private, Account: setup.Wallets, Slow: true, New: withService(erasewallet.New)},
 	{Name: "publishCatalog", Trigger: private, Account: setup.Wallets, Slow: true, New: withLedger(publishcatalog.New)},
 

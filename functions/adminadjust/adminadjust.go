@@ -8,8 +8,6 @@ import (
 	"log/slog"
 	"net/http"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/coinledger/coinledger/shared/ledger/api"
 	"github.com/coinledger/coinledger/shared/ledger/boot"
 	"github.com/coinledger/coinledger/shared/ledger/catalog"
@@ -59,7 +57,7 @@ func New(s *service.Service) http.Handler {
 			change := adjustment{action: a.Action, key: r.IdempotencyKey, amount: catalog.Amounts(r.Amount), allowance: operator.ParseAllowance(caller.Allowance)}
 			if r.Reverse != "" {
 				var err error
-				if change.past, err = readPast(ctx, s.DB, r.UID); err != nil {
+				if change.past, err = readPast(ctx, s.Loop, r.UID); err != nil {
 					return wallet.Posted{}, err
 				}
 			}
@@ -78,20 +76,17 @@ func New(s *service.Service) http.Handler {
 	})
 }
 
-func readPast(ctx context.Context, d db.DB, uid string) (p past, err error) {
-	var reads errgroup.Group
-	reads.Go(func() (err error) {
-		p.settlements, err = db.All[wallet.Entry](ctx, d, wallet.Settlements(uid))
+func readPast(ctx context.Context, l *db.Loop, uid string) (p past, err error) {
+	err = l.Together(func() (err error) {
+		p.settlements, err = db.All[wallet.Entry](ctx, l.DB, wallet.Settlements(uid))
 		return err
-	})
-	reads.Go(func() error {
-		return db.Each(ctx, d, operator.TransfersFrom(uid), func(id string, row operator.Action) {
+	}, func() error {
+		return db.Each(ctx, l.DB, operator.TransfersFrom(uid), func(id string, row operator.Action) {
 			if row.Outcome == "ok" {
 				p.transfers = append(p.transfers, id)
 			}
 		})
 	})
-	err = reads.Wait()
 	return p, err
 }
 

@@ -7,6 +7,7 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"time"
 
 	"github.com/coinledger/coinledger/shared/ledger/api"
 	"github.com/coinledger/coinledger/shared/ledger/boot"
@@ -20,10 +21,13 @@ import (
 
 type request struct {
 	api.ServerRequest
-	Items    []api.Item `json:"items"`
-	Gives    api.Amount `json:"gives"`
-	PaidOnly bool       `json:"paidOnly"`
+	Items          []api.Item `json:"items"`
+	Gives          api.Amount `json:"gives"`
+	PaidOnly       bool       `json:"paidOnly"`
+	ReserveSeconds *api.Int   `json:"reserveSeconds"`
 }
+
+const maxReserveSeconds = 7 * 24 * 60 * 60
 
 func (r request) order() (o wallet.Order, err error) {
 	o = wallet.Order{Amount: catalog.Amounts(r.Amount), Gives: catalog.Amounts(r.Gives), Unlocks: r.Unlocks, PaidOnly: r.PaidOnly}
@@ -34,6 +38,11 @@ func (r request) order() (o wallet.Order, err error) {
 		o.Lines, err = api.OrderLines(r.Items)
 	case len(r.Amount) == 0:
 		err = fault.New(fault.InvalidRequest, "amount must be 1 to %d", wallet.MaxAmount)
+	}
+	if seconds := r.ReserveSeconds; seconds != nil {
+		if o.Reserve = time.Duration(*seconds) * time.Second; *seconds < 1 || *seconds > maxReserveSeconds {
+			err = fault.New(fault.InvalidRequest, "reserveSeconds must be 1 to %d", maxReserveSeconds)
+		}
 	}
 	return o, cmp.Or(err, r.Gives.RefuseNegative("gives"))
 }
@@ -47,10 +56,7 @@ func New(env *boot.Env) http.Handler {
 			return none, err
 		}
 		logs.Add(ctx, slog.String("uid", r.UID))
-		if err := auth.CheckExists(ctx, env.Users, r.UID); err != nil {
-			return none, err
-		}
-		posted, err := boot.Decide(ctx, env, r.UID, func(t wallet.Tx) (wallet.Posted, error) { return t.Spend(charge, order) })
+		posted, err := boot.ForServer(ctx, env, charge, func(t wallet.Tx, r wallet.Request) (wallet.Posted, error) { return t.Spend(r, order) })
 		spent := api.NewSpent(posted)
 		logs.Add(ctx, slog.String("entryId", spent.EntryID), slog.Int64("coins", spent.Charged[catalog.Coins]), slog.Bool("replayed", spent.Replayed))
 		return spent, err

@@ -48,11 +48,14 @@ func New(s *service.Service) http.Handler {
 	})
 }
 
-func expireCoins(t credit.Tx, wallets []doc.Path) int {
+func expireCoins(t credit.Tx, wallets []doc.Path) (changed int) {
 	for _, path := range wallets {
-		t.Wallet(path.ID()) // opening a wallet writes off what has expired
+		seq := doc.Open[wallet.Wallet](t.Tx.Tx, path).Seq
+		if t.Wallet(path.ID()).Seq > seq { // opening a wallet brings it up to the present
+			changed++
+		}
 	}
-	return len(wallets)
+	return changed
 }
 
 // eachPage makes one commit for each page, and adds its count to total. A page
@@ -75,9 +78,9 @@ func Entry(configJSON []byte) http.HandlerFunc {
 	return New(service.New(boot.Must(configJSON), nil)).ServeHTTP
 }
 
-// withExpired finds the wallets that hold coins which have expired.
+// withExpired finds the wallets that hold coins which have expired, or reservations which may have run out.
 func withExpired(c *catalog.Catalog, now time.Time) []doc.Query {
-	queries := []doc.Query{doc.Where(wallet.Collection, "expiresAt", doc.AtMost, now)}
+	queries := []doc.Query{doc.Where(wallet.Collection, "expiresAt", doc.AtMost, now), doc.Where(wallet.Collection, "reserving", doc.Equal, true)}
 	for _, currency := range append(c.CurrencyIDs(), slices.Sorted(maps.Keys(c.Removed))...) {
 		if c.HasEnded(currency, now) {
 			queries = append(queries, doc.Where(wallet.Collection, "balances."+currency+".free", doc.Above, int64(0)))

@@ -34,11 +34,8 @@ func New(env *boot.Env) http.Handler {
 			return none, fault.New(fault.InvalidRequest, "amount must be 1 to %d, unless the grant has only unlocks", wallet.MaxAmount)
 		}
 		logs.Add(ctx, slog.String("uid", r.UID), slog.Int64("coins", r.Amount[catalog.Coins]))
-		if err := auth.CheckExists(ctx, env.Users, r.UID); err != nil {
-			return none, err
-		}
 		gift := wallet.Gift{Amount: catalog.Amounts(r.Amount).NonZero(), ExpiresAt: r.ExpiresAt.Time, Unlocks: r.Unlocks}
-		posted, err := boot.Decide(ctx, env, r.UID, func(t wallet.Tx) (wallet.Posted, error) { return t.Grant(grant, gift) })
+		posted, err := boot.ForServer(ctx, env, grant, func(t wallet.Tx, r wallet.Request) (wallet.Posted, error) { return t.Grant(r, gift) })
 		return api.NewGranted(posted), err
 	})
 }

@@ -36,8 +36,7 @@ const windDown = 20 * time.Second
 
 // Options say how a pass uses time.
 type Options struct {
-	Sleep  func(context.Context, time.Duration) // waits for a share of a quota; nil never waits
-	Serial bool                                 // do one thing at a time, in a fixed order
+	Sleep func(context.Context, time.Duration) // waits for a share of a quota; nil never waits
 }
 
 type report struct {
@@ -113,7 +112,7 @@ func (p *pass) run(ctx context.Context) {
 
 	var running sync.WaitGroup
 	for _, step := range steps {
-		if p.Serial {
+		if p.env.Serial {
 			step()
 		} else {
 			running.Go(step)

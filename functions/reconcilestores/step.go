@@ -106,7 +106,7 @@ func walk[T any](ctx context.Context, p *pass, name string, query doc.Query, see
 					}
 					return nil
 				}
-				if p.Serial {
+				if p.env.Serial {
 					_ = work()
 				} else {
 					running.Go(work)

@@ -85,7 +85,7 @@ sales: [{from: 2026-01-01T00:00:00Z, until: %s, items: {pack: {price: 5}}}]`, w.
 			u.Spend("3", "free").OK()
 			u.Spend("4", "roll").Want("server_only")
 			u.WantBalance(0, 7)
-			return u.Wallet("prices").OK().Result.With("accountToken", "")
+			return u.Wallet("prices").OK().Result.With("accountToken", "").With("now", "")
 		}
 		deployed := play("a")
 		publishElsewhere(w, text).OK()

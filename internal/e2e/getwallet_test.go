@@ -19,7 +19,7 @@ type object = map[string]any
 func TestANewPlayersWallet(t *testing.T) {
 	each(t, func(t *testing.T, w *World) {
 		a := w.Player("alice")
-		empty := Fields{"accountToken": "b275d1b5-766b-5738-b785-0acef9143b9e", "balances": object{"coins": 0.0}, "paidBalances": object{"coins": 0.0}, "pending": []any{}}
+		empty := Fields{"now": "2026-06-01T12:00:00Z", "accountToken": "b275d1b5-766b-5738-b785-0acef9143b9e", "balances": object{"coins": 0.0}, "paidBalances": object{"coins": 0.0}, "pending": []any{}}
 		same(t, "the first answer", a.Wallet().OK().Result, empty)
 		w.Meter.Reset()
 		same(t, "the second answer", a.Wallet().OK().Result, empty)
@@ -51,7 +51,7 @@ func TestGetWalletIncludesWhatIsAskedFor(t *testing.T) {
 		w.Advance(30 * Day)
 		later := a.Wallet("entitlements").OK().Result
 		same(t, "live entitlements", later.Map("entitlements"), Fields{"theme_noir": noExpiry})
-		same(t, "fields", slices.Sorted(maps.Keys(later)), []string{"accountToken", "balances", "entitlements", "paidBalances", "pending"})
+		same(t, "fields", slices.Sorted(maps.Keys(later)), []string{"accountToken", "balances", "entitlements", "now", "paidBalances", "pending"})
 	})
 }
 

@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/coinledger/coinledger/shared/platform/doc"
@@ -31,43 +30,5 @@ func checkAdjustmentRow(v *view, path doc.Path) {
 	}
 	if e, found := findEntry(v, row.To, row.EntryID); !found || e.Attempt != path.ID() && !row.records(nil) {
 		v.report("adjustment", path, "the wallet %q has no entry for it", row.To)
-	}
-}
-
-// checkReversal checks that a reversal is the exact opposite of one earlier operation.
-func checkReversal(v *view, e entry) {
-	if !e.isFirst() {
-		return
-	}
-	undone := findOperation(v, e.uid(), e.Reverses)
-	if undone == nil || !undone[0].isFirst() || undone[0].Seq >= e.Seq || !slices.Contains([]string{"spend", "charge", "grant", "adjustment"}, undone[0].Kind) {
-		v.report("reversal", e.path, "%q is no earlier spend, charge, grant or adjustment", e.Reverses)
-		return
-	}
-	if changed := sum(withOthers(v, e)); !maps.Equal(changed, sum(undone).negated()) {
-		v.report("reversal", e.path, "it posts %v to undo %v", changed, sum(undone))
-	}
-	// An erasure deletes the markers, since nothing of that wallet can be reversed any more.
-	m := get[marker](v, pathOf(wallets, e.uid(), reversals, e.Reverses))
-	if (m == nil || m.By != e.path.ID()) && !slices.ContainsFunc(holders(v, e.uid()), nameless) {
-		v.report("reversal", e.path, "%q is not marked as reversed by it", e.Reverses)
-	}
-	names := undone[0].unlocked()
-	loadEntitlements(v, e.uid(), names)
-	for _, name := range names {
-		if (stop{[]string{e.uid()}, e.Reverses}).owns(v, name) {
-			v.report("reversal", e.path, "the entry that it undoes still gives %q", name)
-		}
-	}
-}
-
-// checkMarker checks that an entry which is marked as reversed has been.
-func checkMarker(v *view, path doc.Path) {
-	m := get[marker](v, path)
-	if m == nil {
-		return
-	}
-	if e, _ := findEntry(v, path.Parent().ID(), m.By); e.Kind != "reversal" || e.Reverses != path.ID() {
-		v.report("reversal", path, "the entry %q doesn't reverse it", m.By)
 	}
 }

@@ -86,7 +86,7 @@ func Run(ctx context.Context, d db.DB, o Options) (Summary, error) {
 		count      *int
 		checks     []check
 	}{
-		{wallets, false, smallPage, &a.Wallets, []check{checkLedger, checkMove}},
+		{wallets, false, smallPage, &a.Wallets, []check{checkLedger, checkMove, checkReservations}},
 		{entries, true, pageSize, &a.Entries, []check{checkEntry}},
 		{receipts, false, pageSize, &a.Purchases, []check{checkRecord}},
 		{copies, true, pageSize, &a.Copies, []check{checkCopy}},

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/coinledger/coinledger/shared/platform/doc"
 )
@@ -40,14 +41,18 @@ func replay(v *view, path doc.Path, w *wallet, stream iter.Seq[entry]) (beyond e
 		checkSigns(v, e, before)
 		switch e.Kind {
 		case "spend", "charge", "adjustment":
-			checkDraw(v, e, before.coins)
+			if e.Origin == nil { // otherwise it was covered where it was first made
+				checkDraw(v, e, before.coins)
+			}
 		case "expiry":
 			checkExpiry(v, e, before)
 		case "reversal":
-			if e.isFirst() && reversed[e.Reverses] {
+			// A server's settlement may give part of a charge back, and an operator the rest.
+			by, _, _ := strings.Cut(e.path.ID(), "-")
+			if e.isFirst() && reversed[by+e.Reverses] {
 				v.report("reversal", e.path, "an earlier entry has reversed %q already", e.Reverses)
 			}
-			reversed[e.Reverses] = true
+			reversed[by+e.Reverses] = true
 		}
 		seq, format = max(seq, e.Seq), e.Format
 		balances[e.Currency] = running{before.plus(e.coins()), e, before.mayExpireAfter(e), before.standing.after(e)}

@@ -3,6 +3,7 @@ package audit
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/coinledger/coinledger/shared/platform/doc"
 )
@@ -22,6 +23,7 @@ func checkEntry(v *view, path doc.Path) {
 	switch e.Kind {
 	case "spend", "charge":
 		checkPrice(v, e, first)
+		checkReserved(v, e)
 	case "settlement", "expiry": // replay judges these by the balance that they met
 	case "import": // the previous backend's word, which may be anything
 	case "grant":
@@ -37,7 +39,9 @@ func checkEntry(v *view, path doc.Path) {
 		}
 		checkHasRow(v, e, "adjust")
 	case "reversal":
-		checkHasRow(v, e, "reverse")
+		if strings.HasPrefix(e.operationID(), "adjustment-") {
+			checkHasRow(v, e, "reverse")
+		}
 		checkReversal(v, e)
 	case "transfer":
 		row := get[auditRow](v, pathOf(auditRows, e.operationID()))

@@ -110,6 +110,15 @@ type wallet struct {
 	Expiring  []expiring `firestore:"expiring"`
 	ExpiresAt time.Time  `firestore:"expiresAt"`
 	DebtSince time.Time  `firestore:"debtSince"`
+
+	Reservations []reservation `firestore:"reservations"`
+	Reserving    bool          `firestore:"reserving"`
+}
+
+type reservation struct {
+	EntryID  string           `firestore:"entryId"`
+	SettleBy time.Time        `firestore:"settleBy"`
+	Amounts  map[string]int64 `firestore:"amounts"`
 }
 
 type expiring struct {
@@ -126,9 +135,12 @@ type usage struct {
 	Days  []usage   `firestore:"days"`
 }
 
-// marker says that the entry with its id has been reversed.
+// marker says that the entry with its id has been reversed or settled.
 type marker struct {
-	By string `firestore:"by"`
+	By    string `firestore:"by"`
+	Final *struct {
+		Cost map[string]int64 `firestore:"cost"`
+	} `firestore:"final"`
 }
 
 type entryFields struct {
@@ -149,6 +161,8 @@ type entryFields struct {
 	ExpiresAt time.Time  `firestore:"expiresAt"`
 	Unlocks   []string   `firestore:"unlocks"`
 	Reverses  string     `firestore:"reverses"`
+	SettleBy  time.Time  `firestore:"settleBy"`
+	Origin    *struct{}  `firestore:"origin"`  // set on a reservation that a transfer brought
 	Attempt   string     `firestore:"attempt"` // for an operator's entry, the id of its audit row
 }
 

@@ -10,7 +10,7 @@ type standing struct {
 	refunded  map[string]coins // by purchase; one that was refunded before its credit gets back more than was taken
 	given     int64            // by items and charges; a reversal takes these back without saying so
 
-	undoing     bool // the last operation undid another
+	undoing     bool // the last operation undid another, or moved reservations
 	transferred bool // coins have come or gone with a history that isn't here
 	older       bool // earlier formats never undid a settlement
 }
@@ -18,7 +18,7 @@ type standing struct {
 func (s standing) after(e entry) standing {
 	s.older = s.older || e.Format < undoingFormat
 	if e.Kind != "settlement" && e.Kind != "expiry" {
-		s.undoing = e.Kind == "reversal" || e.Kind == "refund_reversal"
+		s.undoing = e.Kind == "reversal" || e.Kind == "refund_reversal" || e.Kind == "transfer" || e.Kind == "charge" && s.undoing && s.transferred
 	}
 	lost := coins{max(-e.Paid, 0), max(-e.Free, 0)}
 	switch e.Kind {

@@ -135,6 +135,8 @@ func (d *deployment) testTriggers(t *testing.T) {
 		{"adminCatalog", call(operator, `{"action": "show"}`, 200, `"fields"`)},
 		{"adminAdjust", call(operator, `{"uid": "bob", "idempotencyKey": "k", "amount": 1, "reason": "test"}`, 403, "over_allowance")},
 		{"chargeCoins", call(server, `{"uid": "bob", "idempotencyKey": "k", "amount": 1, "gives": 1, "reason": "test"}`, 200, `"charged":{"coins":1}`)},
+		{"settleCharge", call(server, `{"uid": "bob", "idempotencyKey": "k"}`, 200, `"returned":{"coins":0}`)},
+		{"readWallet", call(server, `{"uid": "bob"}`, 200, `"paidBalances"`)},
 		{"eraseWallet", call(server, `{"uid": "ada"}`, 200, `"erased":true`)},
 		{"playNotification", playTrigger(`"voidedPurchaseNotification": {"purchaseToken": "t", "orderId": "GPA.1", "productType": 2, "refundType": 1}`)},
 		{"appStoreNotification", trigger{http.Header{"Content-Type": {"application/json"}}, []byte(`{"signedPayload": "` + notFromApple + `"}`), 400, "certificates"}},

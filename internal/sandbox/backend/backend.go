@@ -41,7 +41,7 @@ type Options struct {
 	// Sleep makes reconciliation wait for its share of a store's quota. By
 	// default it never waits, since the simulators have no quota.
 	Sleep func(context.Context, time.Duration)
-	// Serial makes reconciliation do one thing at a time, in a fixed order.
+	// Serial makes each function do one thing at a time, in a fixed order.
 	Serial bool
 }
 
@@ -81,8 +81,9 @@ func New(o Options) (*Instance, error) {
 	if err != nil {
 		return nil, err
 	}
+	env.Serial = o.Serial
 	s := service.New(env, clients)
-	parts := functions.Parts{Service: s, Reconcile: reconcilestores.Options{Sleep: o.Sleep, Serial: o.Serial}}
+	parts := functions.Parts{Service: s, Reconcile: reconcilestores.Options{Sleep: o.Sleep}}
 	in := &Instance{Service: s, Simulators: o.Stores, functions: map[string]http.Handler{}}
 	for _, f := range functions.For(o.Config) {
 		if f.New != nil {

@@ -104,6 +104,7 @@ type Entry struct {
 	ExpiresAt time.Time       `json:"expiresAt,omitzero"`
 	Unlocks   []string        `json:"unlocks,omitempty"`
 	Reverses  string          `json:"reverses,omitempty"`
+	SettleBy  time.Time       `json:"settleBy,omitzero"`
 	Metadata  json.RawMessage `json:"metadata,omitempty"`
 }
 

@@ -31,7 +31,7 @@ type ServerRequest struct {
 }
 
 // Check returns the request for package wallet, and sorts Unlocks, whose order
-// doesn't matter. The caller must make sure that the account exists.
+// doesn't matter.
 func (r *ServerRequest) Check(kind wallet.Kind, attempt string) (wallet.Request, error) {
 	var metadata bytes.Buffer
 	if r.Metadata != nil && string(r.Metadata) != "null" {
@@ -48,6 +48,6 @@ func (r *ServerRequest) Check(kind wallet.Kind, attempt string) (wallet.Request,
 		}
 	}
 	_, badKey := wallet.EntryID(kind, r.IdempotencyKey)
-	request := wallet.Request{UID: r.UID, Kind: kind, Key: r.IdempotencyKey, Reason: r.Reason, Metadata: metadata.String(), Attempt: attempt, MayCreate: true}
+	request := wallet.Request{UID: r.UID, Kind: kind, Key: r.IdempotencyKey, Reason: r.Reason, Metadata: metadata.String(), Attempt: attempt}
 	return request, cmp.Or(badKey, r.Amount.RefuseNegative("amount"), wallet.CheckNote("reason", r.Reason, true))
 }

@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"encoding/json"
+	"time"
 
 	"github.com/coinledger/coinledger/shared/ledger/catalog"
 	"github.com/coinledger/coinledger/shared/ledger/wallet"
@@ -31,9 +32,10 @@ type Spent struct {
 	Replayed bool            `json:"replayed"`
 	EntryID  string          `json:"entryId"`
 	Metadata json.RawMessage `json:"metadata,omitempty"`
+	SettleBy time.Time       `json:"settleBy,omitzero"`
 }
 
 // NewSpent answers a spend or a charge.
 func NewSpent(p wallet.Posted) Spent {
-	return Spent{p.Given.Plus(p.Changes.Totals(), -1).WithCoins(), p.Given, p.Balances.Totals(), p.Replayed, p.EntryID, json.RawMessage(p.Metadata)}
+	return Spent{p.Given.Plus(p.Changes.Totals(), -1).WithCoins(), p.Given, p.Balances.Totals(), p.Replayed, p.EntryID, json.RawMessage(p.Metadata), p.SettleBy}
 }

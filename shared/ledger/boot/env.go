@@ -83,6 +83,11 @@ func Preview[T any](ctx context.Context, env *Env, decide func(wallet.Tx) (T, er
 	return withCatalog(ctx, env, true, decide, func(d func(*doc.Tx) (T, error)) (T, error) { return db.Preview(ctx, env.Loop, d) })
 }
 
+// Read is Decide without the commit.
+func Read[T any](ctx context.Context, env *Env, decide func(wallet.Tx) (T, error)) (T, error) {
+	return withCatalog(ctx, env, false, decide, func(d func(*doc.Tx) (T, error)) (T, error) { return db.Preview(ctx, env.Loop, d) })
+}
+
 func withCatalog[T any](ctx context.Context, env *Env, latest bool, decide func(wallet.Tx) (T, error), run func(func(*doc.Tx) (T, error)) (T, error)) (answer T, err error) {
 	err = env.catalogs.Use(ctx, latest, func(open livecatalog.Open) (err error) {
 		answer, err = run(func(tx *doc.Tx) (none T, err error) {

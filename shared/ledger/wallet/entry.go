@@ -37,21 +37,27 @@ type Entry struct {
 	Currency string `firestore:"currency"`
 	Balance
 	At time.Time `firestore:"at"`
-	// Due is when the coins of an expiry entry expired. Older entries lack it.
+	// Due is when an expiry's coins expired, or a reservation ran out. The entry
+	// follows with the wallet's next write. Older entries lack it.
 	Due time.Time `firestore:"dueAt,omitempty"`
 
 	// Operation is the id of the first entry, if there are entries in several currencies.
 	Operation string   `firestore:"operation,omitempty"`
 	Others    []string `firestore:"others,omitempty"` // in the first: the other currencies
 
-	Lines     []Line     `firestore:"lines,omitempty"`
-	Reason    string     `firestore:"reason,omitempty"`
-	Given     int64      `firestore:"given,omitempty"`     // free coins that a spend or a charge gave; Free includes them
-	Drawn     []Expiring `firestore:"drawn,omitempty"`     // expiring coins that it took
-	ExpiresAt time.Time  `firestore:"expiresAt,omitempty"` // of the coins that it gave
-	Unlocks   []string   `firestore:"unlocks,omitempty"`   // entitlements that it gave, besides those of Lines
-	Metadata  string     `firestore:"metadata,omitempty"`  // the caller's JSON
-	Reverses  string     `firestore:"reverses,omitempty"`  // the entry that a reversal undoes
+	Lines        []Line     `firestore:"lines,omitempty"`
+	Reason       string     `firestore:"reason,omitempty"`
+	Given        int64      `firestore:"given,omitempty"`        // free coins that a spend or a charge gave; Free includes them
+	Drawn        []Expiring `firestore:"drawn,omitempty"`        // expiring coins that it took
+	ExpiresAt    time.Time  `firestore:"expiresAt,omitempty"`    // of the coins that it gave
+	Unlocks      []string   `firestore:"unlocks,omitempty"`      // entitlements that it gave, besides those of Lines
+	UnlocksUntil time.Time  `firestore:"unlocksUntil,omitempty"` // when a grant's Unlocks end
+	Metadata     string     `firestore:"metadata,omitempty"`     // the caller's JSON
+	Reverses     string     `firestore:"reverses,omitempty"`     // the entry that a reversal undoes
+
+	SettleBy time.Time `firestore:"settleBy,omitempty"` // of a charge that is a reservation
+	// Origin is set on a reservation that a transfer brought, and is where the first charge stood.
+	Origin *Position `firestore:"origin,omitempty"`
 
 	Imported *Imported `firestore:"imported,omitempty"`
 
@@ -133,8 +139,24 @@ func (t Tx) AppendUndoing(uid, id string, entries []Entry, undone Position, expi
 func (t Tx) append(uid, id string, entries []Entry, undone *Position, expiring []Expiring) {
 	w := t.Wallet(uid)
 	w.addExpiring(expiring)
+	t.writeOperation(uid, w, id, entries)
+	t.tidy(uid, w, entries, expiring, undone)
+}
+
+// tidy follows an operation's entries with the settlements and expiries that they call for.
+func (t Tx) tidy(uid string, w *Wallet, entries []Entry, expiring []Expiring, undone *Position) {
+	for _, e := range entries {
+		if undone != nil || w.owes(e.Currency) {
+			t.settle(uid, w, e.Currency, purseOf(e.Currency, e.Balance, expiring), undone)
+		}
+	}
+	t.expire(uid, w, t.Now)
+	w.limitExpiring()
+}
+
+func (t Tx) writeOperation(uid string, w *Wallet, id string, entries []Entry) {
 	for i, e := range entries {
-		if len(entries) > 1 {
+		if e.Others = nil; len(entries) > 1 {
 			e.Operation = id
 		}
 		if i > 0 {
@@ -146,13 +168,6 @@ func (t Tx) append(uid, id string, entries []Entry, undone *Position, expiring [
 		}
 		t.write(uid, w, id, e)
 	}
-	for _, e := range entries {
-		if undone != nil || w.owes(e.Currency) {
-			t.settle(uid, w, e.Currency, purseOf(e.Currency, e.Balance, expiring), undone)
-		}
-	}
-	t.expire(uid, w, t.Now)
-	w.limitExpiring()
 }
 
 func (t Tx) write(uid string, w *Wallet, id string, e Entry) {

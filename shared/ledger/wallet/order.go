@@ -28,6 +28,7 @@ type Order struct {
 	Amount, Gives catalog.Amounts
 	Unlocks       []string
 	PaidOnly      bool
+	Reserve       time.Duration // no part of the content either
 }
 
 // MergeLines checks an order's lines. It adds up those for one item and sorts
@@ -82,7 +83,7 @@ func (t Tx) Spend(r Request, o Order) (Posted, error) {
 // price works out an order's change. Its refusals, and then those of the
 // change's conditions, come in the order that docs/api.md gives.
 func (t Tx) price(r Request, o Order) (Change, error) {
-	c := Change{Take: o.Amount, Give: o.Gives, Unlock: Unlocks(o.Unlocks, time.Time{})}
+	c := Change{Take: o.Amount, Give: o.Gives, Unlock: Unlocks(o.Unlocks, time.Time{}), Reserve: o.Reserve}
 	c.Conditions = Conditions{ExpectedTake: o.ExpectedTotal, ExpectedGive: o.ExpectedGives}
 	var serverOnly error
 	for _, line := range o.Lines {

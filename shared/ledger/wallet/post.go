@@ -43,6 +43,7 @@ type Change struct {
 	ExpiresAt time.Time       // of those, unless it is zero
 	Unlock    []Unlock
 	Lines     []PricedLine
+	Reserve   time.Duration // how long the change waits to be settled, unless it is zero
 	Conditions
 
 	// An import sets balances part by part, even into debt, and says what they cost.
@@ -57,6 +58,8 @@ type Unlock struct {
 	ID    string
 	Until time.Time // zero is forever
 }
+
+func (u Unlock) cause(entryID string) Cause { return Cause{EntryID: entryID, ExpiresAt: u.Until} }
 
 // Unlocks returns entitlements that last until one time.
 func Unlocks(ids []string, until time.Time) (unlocks []Unlock) {
@@ -79,6 +82,7 @@ type Posted struct {
 	Changes  Balances
 	Given    catalog.Amounts // the part of Changes that a spend or a charge gave
 	Metadata string
+	SettleBy time.Time // of a reservation
 	Balances Balances
 	Replayed bool
 }
@@ -120,6 +124,8 @@ func (t Tx) Post(r Request, content string, plan func() (Change, error)) (Posted
 		if err != nil {
 			return Posted{}, err
 		}
+	} else if entries[0].Reverses == id {
+		return Posted{}, errReversed(&Outcome{By: id}) // it was settled for 0 before it came
 	} else if later := entries[len(entries)-1].Seq < t.Wallet(r.UID).Seq; later && (r.Kind == Spend || r.Kind == Charge) {
 		// A reversal is a later entry. Most retries meet none, and so save this read.
 		if outcome := t.Outcome(r.UID, id); outcome.By != "" && entries[0].content() == content {
@@ -130,9 +136,9 @@ func (t Tx) Post(r Request, content string, plan func() (Change, error)) (Posted
 	if entry.content() != content {
 		return Posted{}, fault.New(fault.KeyReused, "this idempotencyKey was used for another %s", r.Kind)
 	}
-	posted := Posted{EntryID: id, Changes: Balances{}, Metadata: entry.Metadata, Balances: t.Shown(r.UID), Replayed: entry.Attempt != r.Attempt}
+	posted := Posted{EntryID: id, Changes: changesOf(entries), Metadata: entry.Metadata, SettleBy: entry.SettleBy, Balances: t.Shown(r.UID), Replayed: entry.Attempt != r.Attempt}
 	for _, e := range entries {
-		posted.Changes[e.Currency], posted.Given = e.Balance, posted.Given.Plus(catalog.Amounts{e.Currency: e.Given}, 1)
+		posted.Given = posted.Given.Plus(catalog.Amounts{e.Currency: e.Given}, 1)
 	}
 	return posted, nil
 }
@@ -183,6 +189,9 @@ func (t Tx) apply(r Request, id, content string, c Change) ([]Entry, error) {
 	if err := w.admit(r, changes); err != nil {
 		return nil, err
 	}
+	if err := w.checkRoomToReserve(); err != nil && c.Reserve > 0 {
+		return nil, err
+	}
 
 	entries := Entry{Kind: r.Kind, Reason: r.Reason, ExpiresAt: c.ExpiresAt}.PerCurrency(changes)
 	var expiring []Expiring
@@ -208,7 +217,7 @@ func (t Tx) apply(r Request, id, content string, c Change) ([]Entry, error) {
 	first.Metadata, first.Content, first.Attempt = r.Metadata, content, r.Attempt
 	for _, unlock := range c.Unlock {
 		first.Unlocks = append(first.Unlocks, unlock.ID)
-		t.Entitlement(r.UID, unlock.ID).Add(Cause{EntryID: id, ExpiresAt: unlock.Until})
+		t.Entitlement(r.UID, unlock.ID).Add(unlock.cause(id))
 	}
 	for _, line := range c.Lines {
 		if line.Unlocks {
@@ -217,6 +226,10 @@ func (t Tx) apply(r Request, id, content string, c Change) ([]Entry, error) {
 		if line.Limit.Count > 0 {
 			t.Usage(r.UID, line.ItemID).count(t.Catalog, line.Limit, t.Now, line.Quantity)
 		}
+	}
+	if c.Reserve > 0 {
+		first.SettleBy = t.Now.Add(c.Reserve)
+		w.reserve(id, entries)
 	}
 	t.Append(r.UID, id, entries, expiring...)
 	return entries, nil

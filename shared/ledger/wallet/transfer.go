@@ -1,29 +1,74 @@
 package wallet
 
-import "github.com/coinledger/coinledger/shared/ledger/catalog"
+import (
+	"github.com/coinledger/coinledger/shared/ledger/catalog"
+	"github.com/coinledger/coinledger/shared/platform/doc"
+)
 
-// Transfer moves all of one wallet's coins and debts into another, as entries
-// with the id. It returns what moved.
+// Transfer moves all of one wallet's coins, debts and open reservations into
+// another, as entries with the id. It returns what moved, reserved coins included.
+//
+// A reservation is reversed in the old wallet and charged again in the new one,
+// so that it is settled or undone there like any other.
 func (t Tx) Transfer(fromUID, toUID, id string) (Balances, error) {
 	from, to := t.Wallet(fromUID), t.Wallet(toUID)
-	moved, expiring := from.Balances.NonZero().Plus(Balances{catalog.Coins: {}}), from.Expiring
-	if err := to.CheckRoom(moved); err != nil {
+	arriving, moved := from.Balances.NonZero(), from.Balances
+	var charges [][]Entry
+	for _, r := range from.Reservations {
+		charge := t.reservedBy(fromUID, r)
+		charges, moved = append(charges, charge), moved.Plus(changesOf(charge).Negated())
+	}
+	moved = moved.NonZero().Plus(Balances{catalog.Coins: {}})
+	if err := to.CheckRoom(moved); err != nil || t.Err() != nil {
 		return nil, err
 	}
+	open := from.closeReservations(func(Reservation) bool { return true })
+	for i, r := range open {
+		t.Outcome(fromUID, r.EntryID).By, t.Outcome(fromUID, r.EntryID).MovedBy = reversalOf(r.EntryID), id
+		for _, unlock := range charges[i][0].unlocked() {
+			t.Entitlement(fromUID, unlock.ID).takeBack(unlock.cause(r.EntryID))
+			t.Entitlement(toUID, unlock.ID).Add(unlock.cause(MovedID(id, r.EntryID)))
+		}
+	}
+
+	// From here on neither wallet is opened, which would act on the half-moved coins.
 	to.ReceivedSeq = to.Seq + 1
 	for _, d := range from.Debts {
 		d.Seq, d.Inherited = to.ReceivedSeq, true
 		to.Debts = append(to.Debts, d)
 	}
 	to.setDebts(to.Debts)
-	from.Debts = nil
+	to.addExpiring(from.Expiring)
+	from.setDebts(nil)
 	from.setExpiring(nil)
+	for i, r := range open {
+		t.writeOperation(fromUID, from, reversalOf(r.EntryID), Entry{Kind: Reversal, Reverses: r.EntryID}.PerCurrency(changesOf(charges[i]).Negated()))
+	}
+	t.writeOperation(fromUID, from, id, Entry{Kind: Transfer}.PerCurrency(moved.Negated()))
+	t.writeOperation(toUID, to, id, Entry{Kind: Transfer}.PerCurrency(moved))
+	for i, r := range open {
+		charges[i][0].Origin = &Position{to.ReceivedSeq, charges[i][0].position().At}
+		charges[i][0].Content, charges[i][0].Attempt = "", ""
+		t.writeOperation(toUID, to, MovedID(id, r.EntryID), charges[i])
+		to.reserve(MovedID(id, r.EntryID), charges[i])
+	}
+	t.tidy(toUID, to, Entry{}.PerCurrency(arriving), nil, nil)
 
-	entry := Entry{Kind: Transfer}
-	t.Append(fromUID, id, entry.PerCurrency(moved.Negated()))
-	t.Append(toUID, id, entry.PerCurrency(moved), expiring...)
 	from.EmptiedSeq = from.Seq
 	from.Transfers++
 	to.Transfers++
 	return moved, nil
+}
+
+// MovedID is the id that a reserved charge has in the wallet that a transfer took it to.
+func MovedID(transferID, chargeID string) string {
+	return string(Charge) + "-" + doc.Key(transferID, chargeID)
+}
+
+func changesOf(entries []Entry) Balances {
+	changes := Balances{}
+	for _, e := range entries {
+		changes[e.Currency] = e.Balance
+	}
+	return changes
 }

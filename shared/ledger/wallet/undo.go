@@ -13,6 +13,11 @@ import (
 // operation's first entry, under the same wallet.
 type Outcome struct {
 	By string `firestore:"by,omitempty"` // the reversal that undid all that was left of it
+
+	// For a charge.
+	Final   *Final `firestore:"final,omitempty"`
+	Lapsed  bool   `firestore:"lapsed,omitempty"`  // it was a reservation, and ran out
+	MovedBy string `firestore:"movedBy,omitempty"` // the transfer that took it, as an open reservation, to another wallet
 }
 
 // Outcome opens the outcome of one of uid's operations, which is zero if nothing has become of it.
@@ -89,6 +94,9 @@ func (t Tx) Reverse(uid, id string) (*Undo, error) {
 	case !first.ExpiresAt.IsZero() && !first.ExpiresAt.After(t.Now):
 		return nil, fault.New(fault.Expired, "what was left of this grant has expired already")
 	}
+	if outcome.Final != nil {
+		return undo(id, entries, outcome.Final.Cost, nil), nil
+	}
 	return undo(id, entries, cost(entries), nil), nil
 }
 
@@ -117,29 +125,33 @@ func (u *Undo) balances() (changes Balances, expiring []Expiring) {
 // applyUndo writes an undoing as a reversal with the id. template has the details of its first entry.
 func (t Tx) applyUndo(uid, id string, template Entry, u *Undo) []Entry {
 	changes, expiring := u.balances()
-	entries := Entry{Kind: Reversal, Reverses: u.ID}.PerCurrency(changes)
+	entries := Entry{Kind: Reversal, Reverses: u.ID, Due: template.Due}.PerCurrency(changes)
 	entries[0].Content, entries[0].Attempt = template.Content, template.Attempt
-	t.AppendUndoing(uid, id, entries, Position{u.first.Seq, u.first.At}, expiring...)
+	t.Wallet(uid).closeReservation(u.ID)
+	t.AppendUndoing(uid, id, entries, u.first.position(), expiring...)
 	if !u.whole {
 		return entries
 	}
 	t.Outcome(uid, u.ID).By = id
-	for _, name := range u.first.unlocked() {
-		t.Entitlement(uid, name).takeBack(Cause{EntryID: u.ID})
+	for _, unlock := range u.first.unlocked() {
+		t.Entitlement(uid, unlock.ID).takeBack(unlock.cause(u.ID))
 	}
 	for _, line := range u.first.Lines {
-		t.Usage(uid, line.ItemID).takeBack(u.first.At, line.Quantity)
+		t.Usage(uid, line.ItemID).takeBack(u.first.position().At, line.Quantity)
 	}
 	return entries
 }
 
+func (e Entry) position() Position { return *cmp.Or(e.Origin, &Position{e.Seq, e.At}) }
+
 // unlocked lists the entitlements that an operation gave. Its first entry has them all.
-func (e Entry) unlocked() []string {
-	names := slices.Clone(e.Unlocks)
+func (e Entry) unlocked() []Unlock {
+	unlocks := Unlocks(e.Unlocks, e.UnlocksUntil)
 	for _, line := range e.Lines {
 		if line.Unlocks || e.Format < 2 { // format 1's lines don't say
-			names = append(names, line.ItemID)
+			unlocks = append(unlocks, Unlock{ID: line.ItemID})
 		}
 	}
-	return slices.Compact(slices.Sorted(slices.Values(names)))
+	slices.SortFunc(unlocks, func(a, b Unlock) int { return cmp.Compare(a.ID, b.ID) })
+	return slices.CompactFunc(unlocks, func(a, b Unlock) bool { return a.ID == b.ID })
 }

@@ -54,7 +54,11 @@ type Wallet struct {
 	// RecalledSeq is the last settlement of format 2 that Debts has taken in.
 	RecalledSeq int64 `firestore:"recalledSeq,omitempty"`
 	// Ends has the catalog's endsAt of each currency that it holds, for the app's listener.
-	Ends map[string]time.Time `firestore:"ends,omitempty"`
+	Ends         map[string]time.Time `firestore:"ends,omitempty"`
+	Reservations []Reservation        `firestore:"reservations,omitempty"`
+	// Reserving is set while there are any, and is how cleanup finds the wallet. An
+	// index on their times would limit how fast the whole game can reserve.
+	Reserving bool `firestore:"reserving,omitempty"`
 	// OrdersClosedAt is when an order was last refused as expired. See Tx.Spend.
 	OrdersClosedAt time.Time `firestore:"ordersClosedAt,omitempty"`
 
@@ -79,6 +83,9 @@ func (w *Wallet) Exists() bool { return w.Format != 0 }
 
 // Bump implements doc.Guard. Code refuses a wallet of a later format than its own.
 func (w *Wallet) Bump() {
+	if w.Version == 0 && !w.Purchased && w.Transfers == 0 {
+		w.BoughtComplete = true // a new wallet has no past to look up
+	}
 	w.Format = max(w.Format, plainFormat)
 	w.Version++
 	// Apps listen for balances.coins, so it is there from the start.
@@ -119,6 +126,7 @@ func (t Tx) catchUp(uid string, w *Wallet) {
 		t.settle(uid, w, catalog.Coins, nil, nil) // format 1 let a debt stand beside coins
 	}
 	t.expire(uid, w, time.Time{})
+	t.release(uid, w.closeReservations(func(r Reservation) bool { return !r.SettleBy.After(t.Now) }))
 }
 
 // History lists a wallet's entries, newest first.

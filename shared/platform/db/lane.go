@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/googleapis/gax-go/v2"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/coinledger/coinledger/shared/platform/db/codec"
 	"github.com/coinledger/coinledger/shared/platform/doc"
@@ -25,6 +26,8 @@ type Loop struct {
 	DB    DB
 	Now   func() time.Time
 	Pause func(context.Context, time.Duration) // between retries
+	// Serial has a function do one thing at a time, in a fixed order, so that a simulation can be replayed.
+	Serial bool
 
 	mu      sync.Mutex
 	waiting map[string][]*job // a lane has a key here while its goroutine runs
@@ -34,6 +37,21 @@ type Loop struct {
 func NewLoop(d DB, now func() time.Time) *Loop {
 	pause := func(ctx context.Context, wait time.Duration) { _ = gax.Sleep(ctx, wait) }
 	return &Loop{DB: d, Now: now, Pause: pause, waiting: map[string][]*job{}}
+}
+
+// Together runs reads that don't depend on each other at the same time, and returns the first failure.
+func (l *Loop) Together(reads ...func() error) error {
+	var group errgroup.Group
+	if l.Serial {
+		group.SetLimit(1)
+	}
+	for _, read := range reads {
+		group.Go(func() (err error) {
+			defer fault.Recover(&err)
+			return read()
+		})
+	}
+	return group.Wait()
 }
 
 // Run commits what decide changes, and returns its answer. decide must be

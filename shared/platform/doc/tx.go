@@ -74,6 +74,17 @@ func OpenNew[T any](tx *Tx, path Path) *T {
 	return o.value.(*T)
 }
 
+// Opened returns the present values of a collection's documents that are open, by id.
+func Opened[T any](tx *Tx, collection string) map[string]T {
+	values := map[string]T{}
+	for _, o := range tx.order {
+		if value, ok := o.value.(*T); ok && o.path.Collection() == collection {
+			values[o.path.ID()] = *value
+		}
+	}
+	return values
+}
+
 func (tx *Tx) decode(path Path, into any) {
 	if s := tx.read[path]; s.Exists() {
 		if err := s.Decode(into); err != nil {

@@ -22,75 +22,81 @@ type Reason string
 
 // Every reason. docs/api.md says when each is given.
 const (
-	Unauthenticated   Reason = "unauthenticated"
-	RateLimited       Reason = "rate_limited"
-	Pending           Reason = "pending"
-	ReceiptNotFound   Reason = "receipt_not_found"
-	StoreUnavailable  Reason = "store_unavailable"
-	Busy              Reason = "busy"
-	Internal          Reason = "internal"
-	InvalidRequest    Reason = "invalid_request"
-	InvalidReceipt    Reason = "invalid_receipt"
-	ProductMismatch   Reason = "product_mismatch"
-	AppNotAllowed     Reason = "app_not_allowed"
-	OwnershipMismatch Reason = "ownership_mismatch"
-	UnknownProduct    Reason = "unknown_product"
-	TooOld            Reason = "too_old"
-	TestLimitReached  Reason = "test_limit_reached"
-	Cancelled         Reason = "cancelled"
-	Refunded          Reason = "refunded"
-	AlreadyClaimed    Reason = "already_claimed"
-	OrderConflict     Reason = "order_conflict"
-	UnknownItem       Reason = "unknown_item"
-	InsufficientFunds Reason = "insufficient_funds"
-	PriceChanged      Reason = "price_changed"
-	AlreadyOwned      Reason = "already_owned"
-	KeyReused         Reason = "key_reused"
-	NotOperator       Reason = "not_operator"
-	UnknownUser       Reason = "unknown_user"
-	UnknownOrder      Reason = "unknown_order"
-	LimitReached      Reason = "limit_reached"
-	ServerOnly        Reason = "server_only"
-	Expired           Reason = "expired"
-	AlreadyReversed   Reason = "already_reversed"
-	OverAllowance     Reason = "over_allowance"
-	OutcomeChanged    Reason = "outcome_changed"
+	Unauthenticated    Reason = "unauthenticated"
+	RateLimited        Reason = "rate_limited"
+	Pending            Reason = "pending"
+	ReceiptNotFound    Reason = "receipt_not_found"
+	StoreUnavailable   Reason = "store_unavailable"
+	Busy               Reason = "busy"
+	Internal           Reason = "internal"
+	InvalidRequest     Reason = "invalid_request"
+	InvalidReceipt     Reason = "invalid_receipt"
+	ProductMismatch    Reason = "product_mismatch"
+	AppNotAllowed      Reason = "app_not_allowed"
+	OwnershipMismatch  Reason = "ownership_mismatch"
+	UnknownProduct     Reason = "unknown_product"
+	TooOld             Reason = "too_old"
+	TestLimitReached   Reason = "test_limit_reached"
+	Cancelled          Reason = "cancelled"
+	Refunded           Reason = "refunded"
+	AlreadyClaimed     Reason = "already_claimed"
+	OrderConflict      Reason = "order_conflict"
+	UnknownItem        Reason = "unknown_item"
+	InsufficientFunds  Reason = "insufficient_funds"
+	PriceChanged       Reason = "price_changed"
+	AlreadyOwned       Reason = "already_owned"
+	KeyReused          Reason = "key_reused"
+	NotOperator        Reason = "not_operator"
+	UnknownUser        Reason = "unknown_user"
+	UnknownOrder       Reason = "unknown_order"
+	LimitReached       Reason = "limit_reached"
+	ServerOnly         Reason = "server_only"
+	Expired            Reason = "expired"
+	AlreadyReversed    Reason = "already_reversed"
+	AlreadySettled     Reason = "already_settled"
+	RequirementMissing Reason = "requirement_missing"
+	NotAvailable       Reason = "not_available"
+	OverAllowance      Reason = "over_allowance"
+	OutcomeChanged     Reason = "outcome_changed"
 )
 
 var statuses = map[Reason]Status{
-	Unauthenticated:   "UNAUTHENTICATED",
-	RateLimited:       "RESOURCE_EXHAUSTED",
-	Pending:           "UNAVAILABLE",
-	ReceiptNotFound:   "UNAVAILABLE",
-	StoreUnavailable:  "UNAVAILABLE",
-	Busy:              "UNAVAILABLE",
-	Internal:          "INTERNAL",
-	InvalidRequest:    "INVALID_ARGUMENT",
-	InvalidReceipt:    "INVALID_ARGUMENT",
-	ProductMismatch:   "INVALID_ARGUMENT",
-	AppNotAllowed:     "PERMISSION_DENIED",
-	OwnershipMismatch: "PERMISSION_DENIED",
-	UnknownProduct:    "FAILED_PRECONDITION",
-	TooOld:            "FAILED_PRECONDITION",
-	TestLimitReached:  "FAILED_PRECONDITION",
-	Cancelled:         "FAILED_PRECONDITION",
-	Refunded:          "FAILED_PRECONDITION",
-	AlreadyClaimed:    "ALREADY_EXISTS",
-	OrderConflict:     "ALREADY_EXISTS",
-	UnknownItem:       "NOT_FOUND",
-	InsufficientFunds: "FAILED_PRECONDITION",
-	PriceChanged:      "FAILED_PRECONDITION",
-	AlreadyOwned:      "ALREADY_EXISTS",
-	KeyReused:         "ALREADY_EXISTS",
-	NotOperator:       "PERMISSION_DENIED",
-	UnknownUser:       "NOT_FOUND",
-	UnknownOrder:      "NOT_FOUND",
-	LimitReached:      "FAILED_PRECONDITION",
-	ServerOnly:        "PERMISSION_DENIED",
-	Expired:           "FAILED_PRECONDITION",
-	AlreadyReversed:   "ALREADY_EXISTS",
-	OutcomeChanged:    "FAILED_PRECONDITION",
-	OverAllowance:     "PERMISSION_DENIED",
+	Unauthenticated:    "UNAUTHENTICATED",
+	RateLimited:        "RESOURCE_EXHAUSTED",
+	Pending:            "UNAVAILABLE",
+	ReceiptNotFound:    "UNAVAILABLE",
+	StoreUnavailable:   "UNAVAILABLE",
+	Busy:               "UNAVAILABLE",
+	Internal:           "INTERNAL",
+	InvalidRequest:     "INVALID_ARGUMENT",
+	InvalidReceipt:     "INVALID_ARGUMENT",
+	ProductMismatch:    "INVALID_ARGUMENT",
+	AppNotAllowed:      "PERMISSION_DENIED",
+	OwnershipMismatch:  "PERMISSION_DENIED",
+	UnknownProduct:     "FAILED_PRECONDITION",
+	TooOld:             "FAILED_PRECONDITION",
+	TestLimitReached:   "FAILED_PRECONDITION",
+	Cancelled:          "FAILED_PRECONDITION",
+	Refunded:           "FAILED_PRECONDITION",
+	AlreadyClaimed:     "ALREADY_EXISTS",
+	OrderConflict:      "ALREADY_EXISTS",
+	UnknownItem:        "NOT_FOUND",
+	InsufficientFunds:  "FAILED_PRECONDITION",
+	PriceChanged:       "FAILED_PRECONDITION",
+	AlreadyOwned:       "ALREADY_EXISTS",
+	KeyReused:          "ALREADY_EXISTS",
+	NotOperator:        "PERMISSION_DENIED",
+	UnknownUser:        "NOT_FOUND",
+	UnknownOrder:       "NOT_FOUND",
+	LimitReached:       "FAILED_PRECONDITION",
+	ServerOnly:         "PERMISSION_DENIED",
+	Expired:            "FAILED_PRECONDITION",
+	AlreadyReversed:    "ALREADY_EXISTS",
+	OutcomeChanged:     "FAILED_PRECONDITION",
+	AlreadySettled:     "ALREADY_EXISTS",
+	RequirementMissing: "FAILED_PRECONDITION",
+	NotAvailable:       "FAILED_PRECONDITION",
+	OverAllowance:      "PERMISSION_DENIED",
 }
 
 // The retryable statuses are listed, not the terminal ones, so that a status

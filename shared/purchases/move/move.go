@@ -96,6 +96,7 @@ func StartErase(t credit.Tx, uid, randomID string) (Result, error) {
 	if blocker := blocker(t, uid, erasedID); blocker != "" {
 		return Result{Blocker: blocker}, wallet.ErrMoving()
 	}
+	t.ReleaseAll(uid)
 	if from.Seq > 0 {
 		// The entries follow, under the same ids and numbers.
 		to.Seq, to.Balances, to.Incoming = from.Seq, from.Balances, []string{uid}

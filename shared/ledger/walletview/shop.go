@@ -1,4 +1,4 @@
-package getwallet
+package walletview
 
 import (
 	"context"
@@ -41,7 +41,7 @@ type product struct {
 	SaleEndsAt time.Time `json:"saleEndsAt,omitzero"`
 }
 
-func readShop(ctx context.Context, env *boot.Env, uid string, a account, ids []string) (shop, error) {
+func (a Account) readShop(ctx context.Context, env *boot.Env, ids []string) (shop, error) {
 	hasLimit := func(id string) bool {
 		item, _ := a.catalog.Item(id)
 		return item.Limit.Count > 0
@@ -50,12 +50,13 @@ func readShop(ctx context.Context, env *boot.Env, uid string, a account, ids []s
 	if ids == nil && slices.ContainsFunc(a.catalog.ItemIDs(), hasLimit) {
 		limited = nil // a query reads only those that the player has bought
 	}
-	usage, err := readUnder[wallet.Usage](ctx, env, uid, wallet.Limits, limited)
-	return a.shop(ids, usage, env.Now()), err
+	usage, err := readUnder[wallet.Usage](ctx, env, a.uid, wallet.Limits, limited)
+	maps.Copy(usage, a.usage)
+	return a.shop(ids, usage, a.now), err
 }
 
 // shop lists the items and products with the ids, or all of them if ids is nil.
-func (a account) shop(ids []string, usage map[string]wallet.Usage, now time.Time) shop {
+func (a Account) shop(ids []string, usage map[string]wallet.Usage, now time.Time) shop {
 	itemIDs, productIDs := ids, ids
 	if ids == nil {
 		listingAll.Lock()
@@ -100,7 +101,7 @@ func (a account) shop(ids []string, usage map[string]wallet.Usage, now time.Time
 }
 
 // withoutEnded keeps a shop from promising a currency that would expire on delivery.
-func (a account) withoutEnded(amounts catalog.Amounts, now time.Time) catalog.Amounts {
+func (a Account) withoutEnded(amounts catalog.Amounts, now time.Time) catalog.Amounts {
 	amounts = maps.Clone(amounts)
 	maps.DeleteFunc(amounts, func(currency string, _ int64) bool { return a.catalog.HasEnded(currency, now) })
 	return amounts

@@ -1,4 +1,4 @@
-package getwallet
+package walletview
 
 import (
 	"fmt"
@@ -20,7 +20,7 @@ func TestManyRequestsForALargeShopTakeTheMemoryOfFew(t *testing.T) {
 	var requests sync.WaitGroup
 	for i := range live {
 		requests.Go(func() {
-			account{catalog: c}.shop(nil, nil, time.Now())
+			Account{catalog: c}.shop(nil, nil, time.Now())
 			sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 			metrics.Read(sample)
 			live[i] = sample[0].Value.Uint64() >> 20
