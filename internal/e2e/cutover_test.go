@@ -2,12 +2,16 @@ package e2e
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/coinledger/coinledger/internal/check/audit"
 	. "github.com/coinledger/coinledger/internal/e2e/backendtest"
 	"github.com/coinledger/coinledger/internal/fake/applesim"
+	"github.com/coinledger/coinledger/internal/fake/dbtest"
 	"github.com/coinledger/coinledger/internal/fake/playsim"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 // oldID is the id that the previous backend put on a's purchases.
@@ -263,5 +267,25 @@ func TestAnImportedEndWithholdsNoLaterPeriod(t *testing.T) {
 		importA(w, 300, passUntil(w.Now().Add(12*month))) // support gave a year
 		a.Verify(renew(w, r)).WantCredit(300, false)
 		a.WantBalance(600, 0)
+	})
+}
+
+func TestTheAuditFindsTooMuchTakenOfAnImport(t *testing.T) {
+	inMemory(t, func(t *testing.T, w *World) {
+		cutOverIn(w, time.Hour)
+		r := buyEarlier(w, Apple, sale{token: oldID})
+		importA(w, 100, "")
+		w.Advance(Day)
+		refund(w, r, 0)
+		w.Deliver()
+		w.Must(audit.Check(t.Context(), w.Raw))
+
+		w.SkipBooks = true
+		record := w.Only("coinReceipts")
+		record["status"], record.Map("refunded")["parts"] = "held", record.Int("refunded.of")/2
+		dbtest.Put(t, w.Raw, map[doc.Path]map[string]any{doc.PathOf("coinReceipts", record.Text("receiptId")): record})
+		if err := audit.Check(t.Context(), w.Raw); err == nil || !strings.Contains(err.Error(), `it changed imported "coins"`) {
+			t.Errorf("the audit says %v", err)
+		}
 	})
 }

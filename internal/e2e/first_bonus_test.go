@@ -2,7 +2,10 @@ package e2e
 
 import (
 	"fmt"
+	"os"
+	"strings"
 	"testing"
+	"time"
 
 	. "github.com/coinledger/coinledger/internal/e2e/backendtest"
 	"github.com/coinledger/coinledger/internal/fake/dbtest"
@@ -58,5 +61,20 @@ func TestASubscriptionGivesItsFirstBonusOnce(t *testing.T) {
 			guest.Verify(r).OK()
 			guest.WantBalance(300, 0)
 		}
+	})
+}
+
+func TestFormat2PurchasesCountAsFirstPurchases(t *testing.T) {
+	withFormat2(t, func(_ *testing.T, f *fixture) {
+		text, err := os.ReadFile("testdata/format2/catalog.yaml")
+		f.Must(err)
+		withBonus := strings.Replace(string(text), "coins_100: {paid: 100}", "coins_100: {paid: 100, firstBonus: 9}", 1)
+		f.Nobody().Call("publishCatalog", Fields{"catalog": withBonus}).OK()
+		f.Advance(time.Minute)
+		for uid, coins := range map[string]int64{"saver": 100, "undone": 109} { // only saver has bought it before
+			buy(f.Player(uid), Apple, "coins_100")
+			f.expect(uid, coins, nil)
+		}
+		f.verify()
 	})
 }
