@@ -7,10 +7,12 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path"
+	"regexp"
 	"strings"
 	"time"
 
 	"google.golang.org/api/cloudscheduler/v1"
+	"google.golang.org/api/firebaserules/v1"
 	"google.golang.org/grpc/codes"
 
 	"github.com/coinledger/coinledger/internal/e2e/backendtest"
@@ -28,6 +30,7 @@ type deployment struct {
 	platformAnswers            map[string]int  // what Cloud Run answers in place of a function
 	denied                     map[string]bool // an account and an API, such as "users firestore"
 	commitFailure, authFailure error           // inside the functions
+	rulesAllow                 *regexp.Regexp  // matches a method and a path, with UID for the caller's
 
 	jobs      map[string]*cloudscheduler.Job
 	jobRegion string
@@ -37,13 +40,15 @@ type deployment struct {
 func newDeployment(o *office, secrets map[string]string) *deployment {
 	d := &deployment{
 		office: o, secrets: secrets, platformAnswers: map[string]int{}, denied: map[string]bool{},
-		jobs: map[string]*cloudscheduler.Job{}, jobRegion: "us-central1", jobTime: 3 * time.Second,
+		rulesAllow: regexp.MustCompile(`^get coinWallets/UID`),
+		jobs:       map[string]*cloudscheduler.Job{}, jobRegion: "us-central1", jobTime: 3 * time.Second,
 	}
 	o.Setenv("COINLEDGER_GOOGLE_TOKEN", "token-of-the-user")
 	o.hosts[officeFunctions] = d.cloudRun()
 	o.hosts["cloudscheduler.googleapis.com"] = only("the-user", d.cloudScheduler())
+	o.hosts["firebaserules.googleapis.com"] = only("the-user", d.firebaseRules())
 	for api, route := range map[string]string{
-		"firestore":       "POST /v1/projects/sleuth-prod/databases/coins/documents:runQuery",
+		"firestore":       "POST /v1/projects/sleuth-prod/databases/{database}/documents:runQuery",
 		"identitytoolkit": "POST /v1/projects/sleuth-prod/accounts:lookup",
 	} {
 		mux := http.NewServeMux()
@@ -121,5 +126,32 @@ func (d *deployment) cloudScheduler() http.Handler {
 		}
 		d.must(json.NewEncoder(w).Encode(job))
 	})
+	return mux
+}
+
+// firebaseRules has a release for the database coins, and one for (default).
+func (d *deployment) firebaseRules() http.Handler {
+	mux := http.NewServeMux()
+	for release, database := range map[string]string{"cloud.firestore": "(default)", "cloud.firestore/coins": "coins"} {
+		ruleset := fmt.Sprint("projects/sleuth-prod/rulesets/", len(release))
+		mux.HandleFunc("GET /v1/projects/sleuth-prod/releases/"+release, func(w http.ResponseWriter, _ *http.Request) {
+			d.must(json.NewEncoder(w).Encode(firebaserules.Release{RulesetName: ruleset}))
+		})
+		mux.HandleFunc("POST /v1/"+ruleset+":test", func(w http.ResponseWriter, r *http.Request) {
+			var asked firebaserules.TestRulesetRequest
+			var answer firebaserules.TestRulesetResponse
+			d.must(json.NewDecoder(r.Body).Decode(&asked))
+			for _, c := range asked.TestSuite.TestCases {
+				request := c.Request.(map[string]any)
+				caller := strings.NewReplacer("/databases/"+database+"/documents/", "", request["auth"].(map[string]any)["uid"].(string), "UID")
+				result := &firebaserules.TestResult{State: "FAILURE"}
+				if d.rulesAllow.MatchString(caller.Replace(fmt.Sprint(request["method"], " ", request["path"]))) == (c.Expectation == "ALLOW") {
+					result.State = "SUCCESS"
+				}
+				answer.TestResults = append(answer.TestResults, result)
+			}
+			d.must(json.NewEncoder(w).Encode(answer))
+		})
+	}
 	return mux
 }

@@ -11,6 +11,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -93,55 +94,62 @@ func TestDoctorCommand(t *testing.T) {
 	for name, c := range map[string]struct {
 		harm func(d *deployment)
 		// The initials of the statuses, for: configuration, functions; log key, Apple key,
-		// Google Play, App Store; Firestore, Firebase Auth, Cloud Scheduler; catalog.
+		// Google Play, App Store; Firestore, Firebase Auth, Cloud Scheduler; catalog, rules.
 		statuses string
 		words    string
 	}{
-		"healthy":           {func(*deployment) {}, "oo oooo ooo o", "coinledger-log-key, version 10"},
-		"misspelt key":      {func(d *deployment) { edit(d, "region:", "regoin:") }, "fs ssss sss s", "line 5"},
-		"before a cut-over": {func(d *deployment) { edit(d, "region:", "creditFrom: 2126-01-01T00:00:00Z\nregion:") }, "oo oooo ooo o", "no coins until 2126"},
-		"example namespace": {func(d *deployment) { edit(d, "11111111", "6f1c2a0e") }, "fo oooo ooo o", "random UUID"},
+		"healthy":           {func(*deployment) {}, "oo oooo ooo oo", "coinledger-log-key, version 10"},
+		"misspelt key":      {func(d *deployment) { edit(d, "region:", "regoin:") }, "fs ssss sss ss", "line 5"},
+		"before a cut-over": {func(d *deployment) { edit(d, "region:", "creditFrom: 2126-01-01T00:00:00Z\nregion:") }, "oo oooo ooo oo", "no coins until 2126"},
+		"example namespace": {func(d *deployment) { edit(d, "11111111", "6f1c2a0e") }, "fo oooo ooo oo", "random UUID"},
 
-		"not deployed":    {func(d *deployment) { d.hosts[officeFunctions] = answering(404) }, "of oooo fff f", "is not there: check the project and the region, and run deploy.sh"},
-		"not public":      {platform("adminLookup", 403), "of oooo ooo o", "IAM keeps apps out"},
-		"can't start":     {platform("verifyReceipt", 500), "of oooo ooo o", "can't start, or crashes"},
-		"no instance":     {platform("spendCoins", 429), "of oooo ooo o", "every instance is busy"},
-		"timed out":       {platform("getWallet", 504), "of oooo ooo o", "its time limit"},
-		"user can't call": {func(d *deployment) { d.Setenv("COINLEDGER_GOOGLE_TOKEN", "another") }, "oo oooo ffo f", "roles/run.invoker"},
-		"no gcloud":       {func(d *deployment) { d.Setenv("COINLEDGER_GOOGLE_TOKEN", "") }, "oo oooo ffo f", "gcloud auth login"},
+		"not deployed":    {func(d *deployment) { d.hosts[officeFunctions] = answering(404) }, "of oooo fff fo", "is not there: check the project and the region, and run 'coinledger deploy'"},
+		"not public":      {platform("adminLookup", 403), "of oooo ooo oo", "IAM keeps apps out"},
+		"can't start":     {platform("verifyReceipt", 500), "of oooo ooo oo", "can't start, or crashes"},
+		"no instance":     {platform("spendCoins", 429), "of oooo ooo oo", "every instance is busy"},
+		"timed out":       {platform("getWallet", 504), "of oooo ooo oo", "its time limit"},
+		"user can't call": {func(d *deployment) { d.Setenv("COINLEDGER_GOOGLE_TOKEN", "another") }, "oo oooo ffo fo", "roles/run.invoker"},
+		"no gcloud":       {func(d *deployment) { d.Setenv("COINLEDGER_GOOGLE_TOKEN", "") }, "oo oooo ffo fo", "gcloud auth login"},
 
-		"no secrets":    {func(d *deployment) { clear(d.secrets) }, "oo ffos ooo o", "--apple-key FILE"},
-		"short log key": {func(d *deployment) { d.secrets["coinledger-log-key"] = "hunter2" }, "oo fooo ooo o", "at least 32"},
-		"not a key":     {func(d *deployment) { d.secrets["coinledger-apple-key"] = "hunter2" }, "oo ofos ooo o", ".p8"},
-		"another key":   {func(d *deployment) { d.secrets["coinledger-apple-key"], _ = d.newAppleKey() }, "oo ooof ooo o", "appStore.keyId"},
-		"not invited":   {func(d *deployment) { d.Simulators.Play.Down(playsim.Fault{Status: 401}) }, "oo oofo ooo o", "invite"},
+		"no secrets":    {func(d *deployment) { clear(d.secrets) }, "oo ffos ooo oo", "--apple-key FILE"},
+		"short log key": {func(d *deployment) { d.secrets["coinledger-log-key"] = "hunter2" }, "oo fooo ooo oo", "at least 32"},
+		"not a key":     {func(d *deployment) { d.secrets["coinledger-apple-key"] = "hunter2" }, "oo ofos ooo oo", ".p8"},
+		"another key":   {func(d *deployment) { d.secrets["coinledger-apple-key"], _ = d.newAppleKey() }, "oo ooof ooo oo", "appStore.keyId"},
+		"not invited":   {func(d *deployment) { d.Simulators.Play.Down(playsim.Fault{Status: 401}) }, "oo oofo ooo oo", "invite"},
 		"can't impersonate": {func(d *deployment) {
 			d.hosts["iamcredentials.googleapis.com"] = answering(403)
-		}, "oo oofo ffo o", "serviceAccountTokenCreator"},
+		}, "oo oofo ffo oo", "serviceAccountTokenCreator"},
 		"keys in variables": {func(d *deployment) {
 			delete(d.hosts, "secretmanager.googleapis.com")
 			d.Setenv("COINLEDGER_LOG_KEY", d.secrets["coinledger-log-key"])
 			d.Setenv("COINLEDGER_APPLE_KEY", d.secrets["coinledger-apple-key"])
-		}, "oo oooo ooo o", "COINLEDGER_APPLE_KEY"},
+		}, "oo oooo ooo oo", "COINLEDGER_APPLE_KEY"},
 
-		"wallets can't write": {func(d *deployment) { d.commitFailure = fault.New(fault.Internal, db.AccessDenied) }, "oo oooo fof o", "coinledger-wallets needs roles/datastore.user on database coins"},
-		"no database":         {func(d *deployment) { d.commitFailure = fault.New(fault.Internal, db.NoDatabase) }, "oo oooo fof o", "restore it from a backup"},
-		"users can't read":    {deny("users firestore"), "oo oooo foo o", "coinledger-users needs roles/datastore.user"},
-		"stores can't read":   {deny("stores firestore"), "oo oooo foo o", "coinledger-stores needs roles/datastore.user"},
+		"wallets can't write": {func(d *deployment) { d.commitFailure = fault.New(fault.Internal, db.AccessDenied) }, "oo oooo fof oo", "coinledger-wallets needs roles/datastore.user on database coins"},
+		"no database":         {func(d *deployment) { d.commitFailure = fault.New(fault.Internal, db.NoDatabase) }, "oo oooo fof oo", "restore it from a backup"},
+		"users can't read":    {deny("users firestore"), "oo oooo foo oo", "coinledger-users needs roles/datastore.user"},
+		"stores can't read":   {deny("stores firestore"), "oo oooo foo oo", "coinledger-stores needs roles/datastore.user"},
 
-		"users lacks Auth":  {func(d *deployment) { d.authFailure = fault.New(fault.Internal, auth.AuthDenied) }, "oo oooo ofo o", "coinledger-users needs roles/firebaseauth.viewer"},
-		"stores lacks Auth": {deny("stores identitytoolkit"), "oo oooo ofo o", "coinledger-stores needs roles/firebaseauth.viewer"},
-		"Auth not set up":   {func(d *deployment) { d.authFailure = fault.New(fault.Internal, auth.AuthNotSetUp) }, "oo oooo ofo o", "Get started"},
-		"Auth is down":      {func(d *deployment) { d.authFailure = fault.New(fault.Busy, "out of reach") }, "oo oooo ofo o", "#firebase-unavailable"},
+		"users lacks Auth":  {func(d *deployment) { d.authFailure = fault.New(fault.Internal, auth.AuthDenied) }, "oo oooo ofo oo", "coinledger-users needs roles/firebaseauth.viewer"},
+		"stores lacks Auth": {deny("stores identitytoolkit"), "oo oooo ofo oo", "coinledger-stores needs roles/firebaseauth.viewer"},
+		"Auth not set up":   {func(d *deployment) { d.authFailure = fault.New(fault.Internal, auth.AuthNotSetUp) }, "oo oooo ofo oo", "Get started"},
+		"Auth is down":      {func(d *deployment) { d.authFailure = fault.New(fault.Busy, "out of reach") }, "oo oooo ofo oo", "#firebase-unavailable"},
 
-		"jobs in another region": {func(d *deployment) { d.jobRegion = "asia-east1" }, "oo oooo ooo o", "ran cleanupExpired and reconcileStores"},
-		"no job":                 {func(d *deployment) { delete(d.jobs, "coinledger-reconcileStores") }, "oo oooo oof o", "no job of this name calls"},
-		"another region's job":   {func(d *deployment) { d.jobs["coinledger-reconcileStores"].HttpTarget.Uri += "2" }, "oo oooo oof o", "no job of this name calls"},
-		"paused job":             {func(d *deployment) { d.jobs["coinledger-reconcileStores"].State = "PAUSED" }, "oo oooo oof o", "gcloud scheduler jobs resume projects/"},
-		"job can't call":         {platform("reconcileStores", 403), "oo oooo oof o", "coinledger-invoker may not call"},
-		"job fails":              {platform("cleanupExpired", 500), "oo oooo oof o", "coinledger-cleanupExpired: the job ended with Internal"},
-		"job takes long":         {func(d *deployment) { d.jobTime = 5 * time.Minute }, "oo oooo oos o", "still running"},
-		"user can't see jobs":    {func(d *deployment) { d.hosts["cloudscheduler.googleapis.com"] = answering(403) }, "oo oooo oof o", "roles/cloudscheduler.admin"},
+		"players can write": {func(d *deployment) {
+			edit(d, "region:", "database: (default)\nregion:")
+			d.rulesAllow = regexp.MustCompile(`^get coinWallets/UID|^create coinWallets/UID/entitlements`)
+		}, "oo oooo ooo of", "any player can write coinWallets/UID/entitlements/a: change your rules"},
+		"players can spy":    {func(d *deployment) { d.rulesAllow = regexp.MustCompile(`^get coinWallets/\w+$`) }, "oo oooo ooo of", "can read coinWallets/another:"},
+		"players can't read": {func(d *deployment) { d.rulesAllow = regexp.MustCompile(`^$`) }, "oo oooo ooo of", "can't read their own wallet"},
+
+		"jobs in another region": {func(d *deployment) { d.jobRegion = "asia-east1" }, "oo oooo ooo oo", "ran cleanupExpired and reconcileStores"},
+		"no job":                 {func(d *deployment) { delete(d.jobs, "coinledger-reconcileStores") }, "oo oooo oof oo", "no job of this name calls"},
+		"another region's job":   {func(d *deployment) { d.jobs["coinledger-reconcileStores"].HttpTarget.Uri += "2" }, "oo oooo oof oo", "no job of this name calls"},
+		"paused job":             {func(d *deployment) { d.jobs["coinledger-reconcileStores"].State = "PAUSED" }, "oo oooo oof oo", "gcloud scheduler jobs resume projects/"},
+		"job can't call":         {platform("reconcileStores", 403), "oo oooo oof oo", "coinledger-invoker may not call"},
+		"job fails":              {platform("cleanupExpired", 500), "oo oooo oof oo", "coinledger-cleanupExpired: the job ended with Internal"},
+		"job takes long":         {func(d *deployment) { d.jobTime = 5 * time.Minute }, "oo oooo oos oo", "still running"},
+		"user can't see jobs":    {func(d *deployment) { d.hosts["cloudscheduler.googleapis.com"] = answering(403) }, "oo oooo oof oo", "roles/cloudscheduler.admin"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			// The bubble's clock skips the waits for the jobs.

@@ -2,13 +2,17 @@ package main
 
 import (
 	"context"
+	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/coinledger/coinledger/internal/cli/console"
+	"github.com/coinledger/coinledger/internal/cli/deploy"
 	"github.com/coinledger/coinledger/internal/cli/starter"
+	"github.com/coinledger/coinledger/shared/ledger/config"
 )
 
 func init() { root.AddCommand(initCommand()) }
@@ -16,35 +20,51 @@ func init() { root.AddCommand(initCommand()) }
 func initCommand() *cobra.Command {
 	var o operation
 	var path, project, region string
+	var firebaseOnly bool
 	cmd := &cobra.Command{
 		Use:     "init",
-		Short:   "Write a new configuration",
-		Long:    "Writes a configuration, and never overwrites one. In a clone, coinledger.yaml is the example, so pass --config.",
-		Example: "  coinledger init --config studio.yaml",
+		Short:   "Write a new configuration, and what 'firebase deploy' needs beside it",
+		Long:    "Writes a configuration and a firebase.json. It never overwrites a file of yours.",
+		Example: "  coinledger init --project my-game --region us-central1",
 		Args:    flagsOnly,
 	}
 	cmd.Flags().StringVar(&path, "config", defaultConfigPath, "the `FILE` to write")
 	cmd.Flags().StringVar(&project, "project", "", "the Firebase project's `ID` (default: ask)")
 	cmd.Flags().StringVar(&region, "region", "", "the `REGION` of the functions and the database, which is permanent (default: ask)")
-	return o.command(cmd, func(ctx context.Context, _ []string) error {
-		cfg, err := starter.Write(ctx, &o.console, path, project, region)
+	cmd.Flags().BoolVar(&firebaseOnly, "firebase-only", false, "only write what 'firebase deploy' needs, for a configuration that exists")
+	cmd.MarkFlagsMutuallyExclusive("firebase-only", "project")
+	cmd.MarkFlagsMutuallyExclusive("firebase-only", "region")
+	return o.command(cmd, func(ctx context.Context, _ []string) (err error) {
+		var cfg *config.Config
+		var steps console.Table
+		if firebaseOnly {
+			cfg, err = loadConfig(path)
+		} else {
+			cfg, err = starter.Write(ctx, &o.console, path, project, region)
+			steps.Add("Wrote " + path + ". Fill in your apps, products and items. Then try it:")
+			steps.Add("  coinledger sandbox --config " + shellWord(path))
+		}
 		if err != nil {
 			return err
 		}
-		return o.console.Result(map[string]string{"config": path, "project": cfg.Project, "region": cfg.Region}, nextSteps(path))
+		command, err := deploy.PrepareFirebase(deploy.Coinledger, cfg, path)
+		switch folder := filepath.Dir(path); {
+		case err != nil && firebaseOnly:
+			return err
+		case err != nil:
+			command = "coinledger deploy --config " + shellWord(path)
+			steps.Add("Nothing was set up for 'firebase deploy' (" + err.Error() + "). To deploy:")
+		case folder != ".":
+			steps.Add("To deploy, run this in " + folder + ":")
+		default:
+			steps.Add("To deploy:")
+		}
+		steps.Add("  " + command)
+		if _, notFound := exec.LookPath("coinledger"); notFound != nil && err == nil {
+			steps.Add("That runs coinledger, so first put this program in a folder on your PATH.")
+		}
+		return o.console.Result(map[string]string{"config": path, "project": cfg.Project, "region": cfg.Region, "deploy": command}, steps)
 	})
-}
-
-// nextSteps must work in any folder, because the program is often installed without its source.
-// The clone isn't named "coinledger", which may be the program itself, just unpacked.
-func nextSteps(path string) console.Table {
-	return console.Table{Rows: [][]any{
-		{"Wrote " + path + ". Fill in your apps, products and items. Then try it:"},
-		{"  coinledger sandbox --config " + shellWord(path)},
-		{"To deploy it, you need deploy.sh from a clone of the source:"},
-		{"  git clone " + repository + ".git coinledger-source"},
-		{"  coinledger-source/deploy.sh --config " + shellWord(path) + " --dry-run"},
-	}}
 }
 
 var plainWord = regexp.MustCompile(`^[\w./-]+$`)

@@ -13,9 +13,9 @@ import (
 func TestInitCommand(t *testing.T) {
 	o := newOffice(t)
 	start := time.Now().Truncate(time.Second)
-	o.run("my-game\r\n europe-west1 ", "init --config a.yaml").succeeds("git clone", "coinledger-source/deploy.sh --config a.yaml")
-	o.run("", "init --project my-game --region us-east1 --config", "Al's $game.yaml").succeeds(`sandbox --config 'Al'\''s $game.yaml'`)
-	o.run("", "init --config b.yaml --project my-game --region us-east1").succeeds().hides("Region")
+	o.run("my-game\r\n europe-west1 ", "init --config a.yaml").succeeds("firebase deploy").hides("--project")
+	o.run("", "init --project my-game --region us-east1 --config", "Al's $game.yaml").succeeds(`sandbox --config 'Al'\''s $game.yaml'`, "coinledger deploy --config")
+	o.run("", "init --config b.yaml --project my-game --region us-east1").succeeds("firebase deploy --config firebase.b.json --project my-game").hides("Region")
 	a, err := loadConfig("a.yaml")
 	o.must(err)
 	b, err := loadConfig("b.yaml")
@@ -59,7 +59,13 @@ func TestInitCommandNeverOverwrites(t *testing.T) {
 	o.write("coinledger.yaml", "mine")
 	o.run("", "init").fails("coinledger init --config studio.yaml").hides("project id")
 	o.runWith(t.Context(), latecomer{o, strings.NewReader("my-game\nus-east1\n")}, []string{"init", "--config", "late.yaml"}).fails("never overwrites")
-	for _, name := range []string{"coinledger.yaml", "late.yaml"} {
+	own := []string{"firebase.json", ".firebaserc", "firestore.rules", "firestore.indexes.json", "firebase.taken.json"}
+	for _, name := range own {
+		o.write(name, "mine")
+	}
+	o.run("", "init --config taken.yaml --project my-game --region us-east1").succeeds("firebase.taken.json", "coinledger deploy --config taken.yaml")
+	o.run("", "init --config taken.yaml --firebase-only").fails("firebase.taken.json")
+	for _, name := range append(own, "coinledger.yaml", "late.yaml") {
 		if text, _ := os.ReadFile(name); string(text) != "mine" {
 			t.Errorf("%s holds %q", name, text)
 		}

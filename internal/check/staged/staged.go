@@ -1,5 +1,5 @@
 // Package staged builds a function the way it is deployed: from the folder that
-// deploy.sh stages, under a main package like the one Google's builder adds.
+// a deployment stages, under a main package like the one Google's builder adds.
 package staged
 
 import (
@@ -11,6 +11,9 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+
+	"github.com/coinledger/coinledger/internal/cli/deploy"
+	"github.com/coinledger/coinledger/shared/ledger/configfile"
 )
 
 // Unlike Google's main package, this one listens on loopback only.
@@ -37,9 +40,9 @@ func Root(ctx context.Context) (string, error) {
 // Build stages the named function under dir with the configuration in
 // configFile, links it, and returns the binary's path. Started with
 // FUNCTION_TARGET set to the name, the binary serves on 127.0.0.1:$PORT.
-// Build needs bash and go, and a working directory inside the repository.
+// Build needs go.
 func Build(ctx context.Context, name, configFile, dir string) (string, error) {
-	if err := stage(ctx, configFile, dir, "--only", name); err != nil {
+	if err := stage(configFile, name, dir); err != nil {
 		return "", err
 	}
 	return link(ctx, filepath.Join(dir, name), ".")
@@ -49,7 +52,7 @@ func Build(ctx context.Context, name, configFile, dir string) (string, error) {
 // The binary holds each staged root package unchanged, and initializes them
 // all. FUNCTION_TARGET picks the one that serves.
 func BuildAll(ctx context.Context, configFile, dir string) (string, error) {
-	if err := stage(ctx, configFile, dir); err != nil {
+	if err := stage(configFile, "", dir); err != nil {
 		return "", err
 	}
 	folders, err := os.ReadDir(dir)
@@ -73,13 +76,16 @@ func BuildAll(ctx context.Context, configFile, dir string) (string, error) {
 	return link(ctx, module, roots...)
 }
 
-func stage(ctx context.Context, configFile, dir string, options ...string) error {
-	root, err := Root(ctx)
+func stage(configFile, only, dir string) error {
+	text, err := os.ReadFile(configFile)
 	if err != nil {
 		return err
 	}
-	args := []string{filepath.Join(root, "deploy.sh"), "--config", configFile, "--stage", dir}
-	_, err = run(ctx, "", "bash", append(args, options...)...)
+	cfg, err := configfile.Parse(text)
+	if err != nil {
+		return err
+	}
+	_, err = deploy.Stage(deploy.Coinledger, cfg, only, dir)
 	return err
 }
 

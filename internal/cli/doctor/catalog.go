@@ -19,7 +19,7 @@ func (e *exam) catalog(ctx context.Context) (string, error) {
 	}
 	inForce, fix := fmt.Sprint("published version ", shown.Version), "coinledger catalog publish"
 	if shown.Version == 0 {
-		inForce, fix = "the deployed file's catalog", "deploy.sh"
+		inForce, fix = "the deployed file's catalog", "coinledger deploy"
 	}
 	if len(shown.Catalog.Products) == 0 {
 		return "", errors.New(inForce + " has no products, so every purchase would be held: list what the stores sell under products, and run " + fix)

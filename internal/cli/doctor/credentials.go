@@ -18,6 +18,7 @@ import (
 	"google.golang.org/api/secretmanager/v1"
 
 	"github.com/coinledger/coinledger/internal/cli/signin"
+	"github.com/coinledger/coinledger/shared/ledger/setup"
 	"github.com/coinledger/coinledger/shared/platform/redact"
 	"github.com/coinledger/coinledger/shared/purchases/purchase"
 	"github.com/coinledger/coinledger/shared/purchases/stores/apple"
@@ -25,7 +26,7 @@ import (
 )
 
 func (e *exam) logKey(ctx context.Context) (string, error) {
-	key, source, err := e.secret(ctx, "COINLEDGER_LOG_KEY", "coinledger-log-key", "run deploy.sh, which generates it")
+	key, source, err := e.secret(ctx, setup.LogKey, "run 'coinledger deploy', which generates it")
 	if err != nil {
 		return "", err
 	}
@@ -39,7 +40,7 @@ func (e *exam) appleKey(ctx context.Context) (string, error) {
 	if e.Config.AppStore == nil {
 		return "", unconfigured
 	}
-	key, source, err := e.secret(ctx, "COINLEDGER_APPLE_KEY", "coinledger-apple-key", "run deploy.sh with --apple-key FILE")
+	key, source, err := e.secret(ctx, apple.KeySecret, "run 'coinledger deploy --apple-key FILE'")
 	if err != nil {
 		return "", err
 	}
@@ -82,7 +83,7 @@ func (e *exam) play(ctx context.Context) (string, error) {
 }
 
 func (e *exam) accountEmail(account string) string {
-	return "coinledger-" + account + "@" + e.Config.Project + ".iam.gserviceaccount.com"
+	return setup.Account(account).Email(e.Config)
 }
 
 // impersonate returns a client that acts as one of the functions' accounts.
@@ -95,14 +96,15 @@ func (e *exam) impersonate(ctx context.Context, account, scope string) (*http.Cl
 	request := &iamcredentials.GenerateAccessTokenRequest{Scope: []string{scope}, Lifetime: "300s"}
 	token, err := iam.Projects.ServiceAccounts.GenerateAccessToken("projects/-/serviceAccounts/"+email, request).Context(ctx).Do()
 	if err != nil {
-		return nil, explain(err, "acting as "+email, "roles/iam.serviceAccountTokenCreator", "run deploy.sh, which creates it")
+		return nil, explain(err, "acting as "+email, "roles/iam.serviceAccountTokenCreator", "run 'coinledger deploy', which creates it")
 	}
 	return signin.Authorized(e.Transport, oauth2.StaticTokenSource(&oauth2.Token{AccessToken: token.AccessToken})), nil
 }
 
 // secret reads a variable if it is set, and otherwise the version that
-// deploy.sh would choose: the newest that is enabled.
-func (e *exam) secret(ctx context.Context, variable, name, create string) (value redact.Secret, source string, err error) {
+// a deployment would choose: the newest that is enabled.
+func (e *exam) secret(ctx context.Context, s setup.Secret, create string) (value redact.Secret, source string, err error) {
+	variable, name := s.Variable, s.ID()
 	if e.Sandbox {
 		return "", "", skip("the sandbox makes its own")
 	}
@@ -142,6 +144,16 @@ func (e *exam) secret(ctx context.Context, variable, name, create string) (value
 // asUser silences the clients' debug log, which would print keys and tokens.
 func (e *exam) asUser(transport http.RoundTripper) []option.ClientOption {
 	return []option.ClientOption{option.WithHTTPClient(signin.Authorized(transport, e.Credentials)), option.WithLogger(slog.New(slog.DiscardHandler))}
+}
+
+// billedToProject names the studio's project in each request. With a person's
+// credentials, Google otherwise checks that the API is enabled in gcloud's own project.
+func (e *exam) billedToProject() http.RoundTripper {
+	return transportFunc(func(r *http.Request) (*http.Response, error) {
+		r = r.Clone(r.Context())
+		r.Header.Set("X-Goog-User-Project", e.Config.Project)
+		return e.Transport.RoundTrip(r)
+	})
 }
 
 // explain says how to fix a failure of Google Cloud's.

@@ -87,7 +87,7 @@ func Examine(ctx context.Context, p Patient) Report {
 	}{
 		{"configuration", e.configuration}, {"functions", e.functions}, {"log key", e.logKey},
 		{"Apple key", e.appleKey}, {"Google Play", e.play}, {"App Store", e.appStore},
-		{"Firestore", e.firestore}, {"Firebase Auth", e.auth}, {"Cloud Scheduler", e.scheduler}, {"catalog", e.catalog},
+		{"Firestore", e.firestore}, {"Firebase Auth", e.auth}, {"Cloud Scheduler", e.scheduler}, {"catalog", e.catalog}, {"rules", e.rules},
 	} {
 		check := Check{step.name, Skipped, "needs the configuration"}
 		if i == 0 || p.Config != nil {

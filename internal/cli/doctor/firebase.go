@@ -45,7 +45,7 @@ func (e *exam) auth(ctx context.Context) (string, error) {
 	uid := unusedUID()
 	err := e.callPrivate(ctx, "grantCoins", map[string]any{"uid": uid, "idempotencyKey": uid, "amount": 1, "reason": "coinledger doctor"}, nil)
 	if err == nil {
-		err = fmt.Errorf("it accepted the uid %s, which has no account: run deploy.sh with --force", uid)
+		err = fmt.Errorf("it accepted the uid %s, which has no account: run 'coinledger deploy --force'", uid)
 	} else if call.Reason(err) == string(fault.UnknownUser) {
 		err = nil
 	}
@@ -56,11 +56,11 @@ func (e *exam) auth(ctx context.Context) (string, error) {
 }
 
 func (e *exam) fixFirestoreRole(account string) string {
-	return fmt.Sprintf("coinledger-%s needs roles/datastore.user on database %s: run deploy.sh, and allow a few minutes", account, e.Config.Database)
+	return fmt.Sprintf("coinledger-%s needs roles/datastore.user on database %s: run 'coinledger deploy', and allow a few minutes", account, e.Config.Database)
 }
 
 func (e *exam) fixAuthRole(account string) string {
-	return fmt.Sprintf("coinledger-%s needs roles/firebaseauth.viewer: run deploy.sh, and allow a few minutes", account)
+	return fmt.Sprintf("coinledger-%s needs roles/firebaseauth.viewer: run 'coinledger deploy', and allow a few minutes", account)
 }
 
 const fixAuthNotSetUp = "open Authentication in the Firebase console, and choose Get started"
@@ -79,7 +79,7 @@ func (e *exam) diagnose(function, account string, err error) error {
 	case refusal.Message == db.AccessDenied:
 		fix = e.fixFirestoreRole(account)
 	case refusal.Message == db.NoDatabase:
-		fix = "if it was deleted, restore it from a backup; otherwise run deploy.sh, which creates it"
+		fix = "if it was deleted, restore it from a backup (docs/backups.md); otherwise run 'coinledger deploy', which creates it"
 	case refusal.Message == auth.AuthDenied:
 		fix = e.fixAuthRole(account)
 	case refusal.Message == auth.AuthNotSetUp:

@@ -16,7 +16,7 @@ import (
 
 // Fixes that more than one check gives.
 const (
-	fixNotDeployed = "the function is not there: check the project and the region, and run deploy.sh"
+	fixNotDeployed = "the function is not there: check the project and the region, and run 'coinledger deploy'"
 	fixNotStarting = "the function can't start, or crashes: its log says why (docs/runbook.md#start-failed)"
 	fixOverloaded  = "every instance is busy (docs/runbook.md#overloaded)"
 	fixTimedOut    = "the function ran into its time limit (docs/runbook.md#overloaded)"
@@ -28,7 +28,7 @@ func (e *exam) functions(ctx context.Context) (string, error) {
 	names := e.triggeredBy(setup.Callable)
 	var problems []error
 	for _, name := range names {
-		err := e.call(ctx, name, "", nil, nil, "IAM keeps apps out: run deploy.sh, which opens the function to allUsers")
+		err := e.call(ctx, name, "", nil, nil, "IAM keeps apps out: run 'coinledger deploy', which opens the function to allUsers")
 		if answer := call.Reason(err); answer != string(fault.Unauthenticated) {
 			problems = append(problems, fmt.Errorf("%s: %s", name, answer))
 		}

@@ -26,19 +26,14 @@ var jobFixes = map[codes.Code]string{
 	codes.DeadlineExceeded:  fixTimedOut,
 }
 
-const fixInvoker = "coinledger-invoker may not call the function: run deploy.sh, and allow a few minutes"
+const fixInvoker = "coinledger-invoker may not call the function: run 'coinledger deploy', and allow a few minutes"
 
 // scheduler runs the jobs now. They do only work that is already due.
 func (e *exam) scheduler(ctx context.Context) (string, error) {
 	if e.Sandbox {
 		return "", skip("the sandbox has no Cloud Scheduler")
 	}
-	// With a person's credentials, Google otherwise checks that the API is enabled in gcloud's own project.
-	service, err := cloudscheduler.NewService(ctx, e.asUser(transportFunc(func(r *http.Request) (*http.Response, error) {
-		r = r.Clone(r.Context())
-		r.Header.Set("X-Goog-User-Project", e.Config.Project)
-		return e.Transport.RoundTrip(r)
-	}))...)
+	service, err := cloudscheduler.NewService(ctx, e.asUser(e.billedToProject())...)
 	if err != nil {
 		return "", err
 	}
@@ -97,7 +92,7 @@ func (e *exam) findJob(ctx context.Context, jobs *cloudscheduler.ProjectsLocatio
 			return job, nil
 		}
 	}
-	return nil, fmt.Errorf("no job of this name calls %s: run deploy.sh", url)
+	return nil, fmt.Errorf("no job of this name calls %s: run 'coinledger deploy'", url)
 }
 
 // runJob starts a job, and waits for the result of that attempt.
@@ -105,7 +100,7 @@ func runJob(ctx context.Context, jobs *cloudscheduler.ProjectsLocationsJobsServi
 	if job.State == "PAUSED" {
 		return fmt.Errorf("the job is paused: run 'gcloud scheduler jobs resume %s'", job.Name)
 	} else if job.State != "ENABLED" {
-		return fmt.Errorf("the job's state is %s: run deploy.sh", strings.ToLower(job.State))
+		return fmt.Errorf("the job's state is %s: run 'coinledger deploy'", strings.ToLower(job.State))
 	}
 	if _, err := jobs.Run(job.Name, &cloudscheduler.RunJobRequest{}).Context(ctx).Do(); err != nil {
 		return explainScheduler(err)
@@ -137,5 +132,5 @@ func attemptFailure(code codes.Code) error {
 }
 
 func explainScheduler(err error) error {
-	return explain(err, "asking Cloud Scheduler", "roles/cloudscheduler.admin and roles/serviceusage.serviceUsageConsumer", "run deploy.sh")
+	return explain(err, "asking Cloud Scheduler", "roles/cloudscheduler.admin and roles/serviceusage.serviceUsageConsumer", "run 'coinledger deploy'")
 }

@@ -26,8 +26,8 @@ var starter string
 // Write creates a configuration at path, and asks for a project or a region
 // that is empty. It never replaces a file.
 func Write(ctx context.Context, c *console.Console, path, project, region string) (*config.Config, error) {
-	taken := fmt.Errorf("%s exists, and init never overwrites. In a clone of coinledger, coinledger.yaml is the example and must stay. "+
-		"Choose a new name, as in 'coinledger init --config studio.yaml', and give the same --config to deploy.sh and the other commands", path)
+	taken := fmt.Errorf("%s exists, and init never overwrites. Choose a new name, as in 'coinledger init --config studio.yaml', "+
+		"and give the same --config to the other commands. To prepare 'firebase deploy' for the file that exists, pass --firebase-only", path)
 	if _, err := os.Lstat(path); err == nil {
 		return nil, taken // before the questions; O_EXCL is the guard
 	}

@@ -1,5 +1,3 @@
-//go:build deploy
-
 package deploytest
 
 import (
@@ -28,15 +26,15 @@ import (
 	"github.com/coinledger/coinledger/shared/platform/db"
 )
 
-// Each log entry is held against the filters that deploy.sh installed. The
+// Each log entry is held against the filters that a deployment installed. The
 // functions' entries are written by the real handlers and clients.
 func TestWhichAlertsFire(t *testing.T) {
 	p := newProject(t, playOnly)
-	p.deploy("--only", "spendCoins")
+	p.deploy(again)
 	runbook, err := os.ReadFile("../../../docs/runbook.md")
 	check(t, err)
-	for _, name := range p.names("policies") {
-		contains(t, string(runbook), "\n### "+name+"\n")
+	for _, name := range keys(p.Policies) {
+		equal(t, name+" has a playbook", strings.Contains(string(runbook), "\n### "+name+"\n"), true)
 	}
 
 	const timedOut = "The request has been terminated because it has reached the maximum request timeout."
@@ -73,9 +71,8 @@ func TestWhichAlertsFire(t *testing.T) {
 		}
 		entry["resource"].(map[string]any)["type"] = "cloud_run_revision"
 		var fired []string
-		for _, name := range p.names("policies") {
-			_, filter, _ := strings.Cut(p.read("cloud/policy-files/"+name+".yaml"), "filter: |-")
-			if filter, _, _ = strings.Cut(filter, "alertStrategy:"); matches(t, filter, entry) {
+		for _, name := range keys(p.Policies) {
+			if log, ok := p.condition(name)["conditionMatchedLog"].(object); ok && matches(t, log["filter"].(string), entry) {
 				fired = append(fired, name)
 			}
 		}
@@ -83,7 +80,55 @@ func TestWhichAlertsFire(t *testing.T) {
 	}
 }
 
-// logOf calls a function, and returns its line as a log entry.
+func (p *project) condition(policy string) object {
+	return p.Policies[policy]["conditions"].([]any)[0].(object)
+}
+
+// Google sends at most 20 notifications a day for a policy on a log filter.
+func TestNoAlertUsesUpItsNotifications(t *testing.T) {
+	p := newProject(t, playOnly)
+	p.deploy(again)
+	for name, policy := range p.Policies {
+		if p.condition(name)["conditionMatchedLog"] != nil {
+			period, err := time.ParseDuration(policy["alertStrategy"].(object)["notificationRateLimit"].(object)["period"].(string))
+			check(t, err)
+			equal(t, name+" lasts the day", 20*period > 24*time.Hour, true)
+		}
+	}
+}
+
+func TestOnlyAGoodPassKeepsTheSilenceAlertQuiet(t *testing.T) {
+	p := newProject(t, playOnly)
+	p.deploy(again)
+	contains(t, fmt.Sprint(p.condition("reconcile-silent")["conditionAbsent"]), "user/coinledger-reconcile-silent", "3600s")
+	for line, want := range map[string]bool{
+		logOf(t, "reconcileStores", backend.Options{}):                   true,
+		logOf(t, "reconcileStores", failingFirestore(t, codes.NotFound)): false,
+		logOf(t, "cleanupExpired", backend.Options{}):                    false,
+	} {
+		var entry object
+		check(t, json.Unmarshal([]byte(line), &entry))
+		entry["resource"] = object{"type": "cloud_run_revision", "labels": object{"service_name": "reconcilestores"}}
+		equal(t, line, matches(t, p.Metrics["coinledger-reconcile-silent"], entry), want)
+	}
+}
+
+func TestAlertsGoToWhoeverDeploysUnlessSomebodyElseGetsThem(t *testing.T) {
+	p := newProject(t, playOnly)
+	contains(t, p.deploy(again), "which go to owner@example.com")
+	p.account = "colleague@example.com"
+	p.deploy(again)
+	equal(t, "the address", p.Email, "owner@example.com")
+	for name, policy := range p.Policies {
+		equal[any](t, name+"'s channels", policy["notificationChannels"], []any{channelName})
+	}
+
+	p = newProject(t, playOnly)
+	p.account = "ci" + accountTail
+	contains(t, p.deploy(again), "Some alerts reach nobody")
+}
+
+// logOf calls a function, and returns its last line as a log entry.
 func logOf(t *testing.T, function string, o backend.Options) string {
 	t.Helper()
 	cfg, err := configfile.Parse([]byte(playOnly))
@@ -98,7 +143,8 @@ func logOf(t *testing.T, function string, o backend.Options) string {
 	}
 	client := call.Client{BaseURL: "http://functions.invalid", HTTP: &http.Client{Transport: backend.InProcess{Handler: instance}}}
 	_ = client.Call(t.Context(), function, backend.IDToken(cfg.Project, auth.Caller{UID: "ann"}, time.Now()), data, nil)
-	return `{"jsonPayload": ` + log.String() + `}`
+	lines := strings.Split(strings.TrimSpace(log.String()), "\n")
+	return `{"jsonPayload": ` + lines[len(lines)-1] + `}`
 }
 
 // splitUsers takes the sandbox's tokens, and looks accounts up with the real client.

@@ -1,164 +1,196 @@
-//go:build deploy
-
 package deploytest
 
 import (
-	"bytes"
+	"context"
+	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
-	"syscall"
+	"sync"
 	"testing"
+	"testing/fstest"
+	"testing/synctest"
 	"time"
+
+	"github.com/coinledger/coinledger/functions"
+	"github.com/coinledger/coinledger/internal/cli/deploy"
+	"github.com/coinledger/coinledger/shared/ledger/setup"
 )
 
-func TestBuildsRunSeveralAtATime(t *testing.T) {
-	t.Parallel()
-	p := newProject(t, both)
-	p.deploy(append(firstRun, "--only", "spendCoins")...)
+// buildsTake makes each build last a minute of the bubble's time. refuse gets the number that were running by its end.
+func (p *project) buildsTake(refuse func(running int) error) {
+	var mu sync.Mutex
+	running := 0
+	p.before = func(line string) error {
+		if !strings.Contains(line, "functions deploy") {
+			return nil
+		}
+		mu.Lock()
+		running++
+		mu.Unlock()
+		time.Sleep(time.Minute)
+		mu.Lock()
+		defer mu.Unlock()
+		running--
+		return refuse(running + 1)
+	}
+}
 
-	p.env = []string{"TOGETHER=3"}
-	out := p.deploy("--parallel", "3")
-	var most int
-	for _, name := range p.built() {
-		running, err := strconv.Atoi(p.read("begun/" + name))
-		check(t, err)
-		most = max(most, running)
-		contains(t, out, "Building "+name)
-		contains(t, out, name+" was deployed in ")
-	}
-	equal(t, "the most builds at a time", most, 3)
-	contains(t, out, fmt.Sprintf("%d of %d to build", len(allFunctions)-1, len(allFunctions)))
-	contains(t, out, "spendCoins is unchanged")
-	for i := range allFunctions {
-		contains(t, out, fmt.Sprintf("[%d/%d] ", i+1, len(allFunctions)))
-	}
+func TestBuildsRunSeveralAtATimeAfterTheFirst(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newProject(t, playOnly)
+		var together []int
+		p.buildsTake(func(running int) error {
+			together = append(together, running)
+			return nil
+		})
+		out := p.deploy(deploy.Request{Parallel: 3})
+		equal(t, "builds beside the region's first", together[0], 1)
+		equal(t, "the most builds at a time", slices.Max(together), 3)
+		for i, name := range p.built() {
+			contains(t, out, "Building "+name, name+" was deployed in ", fmt.Sprintf("[%d/%d] ", i+1, len(p.Functions)))
+		}
+	})
+}
+
+func TestBuildsThatExceedTheQuotaTogetherGoAlone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newProject(t, playOnly)
+		p.buildsTake(func(running int) error {
+			if running > 1 {
+				return errors.New("ERROR: Quota exceeded for total allowable CPU per project per region.")
+			}
+			return nil
+		})
+		p.deploy(again)
+		equal(t, "functions", keys(p.Functions), functionNames(t, playOnly))
+	})
 }
 
 func TestOneBuildFails(t *testing.T) {
-	t.Parallel()
 	p := newProject(t, both)
-	out := p.fails("FAIL_ON=functions deploy spendCoins", firstRun...)
-	contains(t, out, "spendCoins FAILED")
-	_, log, _ := strings.Cut(out, "== The log of spendCoins\n")
-	contains(t, log, "ERROR: UNAVAILABLE\ndeploy.sh: failed to deploy: spendCoins\n")
-	equal(t, "commands in its log", strings.Count(log, "gcloud "), 1)
-	equal(t, "functions deployed", len(p.names("functions")), len(allFunctions)-1)
-	equal(t, "jobs", len(p.names("jobs/europe-west1")), 2)
+	contains(t, p.fails("functions deploy spendCoins", firstRun), "spendCoins FAILED", "spendCoins was not deployed.\nCommand: gcloud functions deploy spendCoins")
+	equal(t, "functions deployed", len(p.Functions), len(functionNames(t, both))-1)
+	equal(t, "jobs", len(p.Jobs), 2)
 
-	p.env = []string{"FAIL_ONCE=functions deploy", "FAILURE=Could not build the function due to a missing permission"}
-	contains(t, p.deploy(), "spendCoins lacks a permission")
+	arrives := p.Now().Add(time.Minute)
+	p.before = func(line string) error {
+		if p.Now().Before(arrives) {
+			return failing("functions deploy", "Could not build the function due to a missing permission")(line)
+		}
+		return nil
+	}
+	contains(t, p.deploy(again), "A permission may still be on its way")
 	equal(t, "builds of the next run", p.built(), []string{"spendCoins", "spendCoins"})
 }
 
-// useCopy makes the project deploy from its own copy of the repository, in the folder clone.
-func (p *project) useCopy() {
-	p.t.Helper()
-	check(p.t, os.Mkdir(p.path("clone"), 0o750))
-	cmd := exec.CommandContext(p.t.Context(), "cp", "-R", "deploy", "deploy.sh", "firestore.indexes.json", "firestore.rules",
-		"functions", "go.mod", "go.sum", "shared", p.path("clone"))
-	cmd.Dir = "../../.."
-	check(p.t, cmd.Run())
-	p.script = p.path("clone/deploy.sh")
-
-	repository, err := filepath.Abs("../../..")
-	check(p.t, err)
-	// Go runs in the original, so that it need not compile the copy.
-	p.write("bin/go", fmt.Sprintf("#!/bin/sh\ncd %q && exec %q \"$@\"\n", repository, need(p.t, "go")))
-	check(p.t, os.Chmod(p.path("bin/go"), 0o700))
-}
-
 func TestWhatIsBuiltAgain(t *testing.T) {
-	t.Parallel()
 	p := newProject(t, both)
-	p.useCopy()
-	p.deploy(firstRun...)
+	p.deploy(firstRun)
 	expect := func(after string, want ...string) {
 		t.Helper()
-		p.deploy()
+		p.deploy(again)
 		equal(t, "built after "+after, p.built(), slices.Sorted(slices.Values(want)))
+	}
+	runningAs := func(account setup.Account) (names []string) {
+		for _, f := range functions.For(parseConfig(t, both)) {
+			if f.Account == account {
+				names = append(names, f.Name)
+			}
+		}
+		return names
 	}
 
 	// Each of these changes one function in its own way.
-	p.write("clone/functions/getwallet/new.go", "package getwallet")
-	p.edit("clone/deploy.sh", "callable users   60 ", "callable users   61 ") // spendCoins is the first
-	p.edit("cloud/functions/adminCredit", "ACTIVE", "UNKNOWN")
-	p.edit("cloud/functions/adminLookup", "True\t", "False\t")
-	p.edit("cloud/functions/playNotification", "True\t", "True\tWARNING;ERROR")
-	p.edit("cloud/functions/adminTransfer", "time-", "time-1")
-	p.edit("cloud/services/grantCoins", "True", "False")
-	p.edit("cloud/services/eraseWallet", "revision-", "revision-1")
-	check(t, os.Remove(p.path("cloud/functions/cleanupExpired")))
+	p.source["functions/getwallet/new.go"] = &fstest.MapFile{}
+	p.product.Functions[slices.IndexFunc(p.product.Functions, func(f functions.Function) bool { return f.Name == "spendCoins" })].Slow = true
+	p.Functions["adminCredit"].state = "UNKNOWN"
+	p.Functions["adminLookup"].pinned = true
+	p.Functions["playNotification"].severity = "ERROR"
+	p.Functions["adminTransfer"].version++
+	p.Functions["grantCoins"].unready = true
+	delete(p.Functions, "cleanupExpired")
 	// These call for no build, but access and triggers are still put right.
-	p.write("clone/functions/verifyreceipt/new_test.go", "package verifyreceipt")
-	p.edit("cloud/functions/verifyReceipt", "True\t", "True\tWARNING")
-	check(t, os.Remove(p.path("cloud/iam/verifyreceipt/allUsers run.invoker")))
-	p.write("cloud/iam/reconcilestores/allUsers run.invoker", "roles/run.invoker\tallUsers")
-	check(t, os.RemoveAll(p.path("cloud/jobs")))
-	expect("changes and damage", "getWallet", "spendCoins", "adminCredit", "adminLookup", "playNotification", "adminTransfer",
-		"grantCoins", "eraseWallet", "cleanupExpired")
-	equal(t, "who may call verifyReceipt", p.names("iam/verifyreceipt"), []string{"allUsers run.invoker"})
-	equal(t, "who may call reconcileStores", p.names("iam/reconcilestores"), []string{member("invoker") + " run.invoker"})
-	equal(t, "jobs", len(p.names("jobs/europe-west1")), 2)
+	p.source["functions/verifyreceipt/new_test.go"] = &fstest.MapFile{}
+	p.Functions["verifyReceipt"].severity = "WARNING"
+	clear(p.IAM["verifyReceipt"])
+	p.IAM["reconcileStores"]["allUsers run.invoker"] = true
+	clear(p.Jobs)
+	expect("changes and damage", "getWallet", "spendCoins", "adminCredit", "adminLookup", "playNotification", "adminTransfer", "grantCoins", "cleanupExpired")
+	equal(t, "who may call verifyReceipt", keys(p.IAM["verifyReceipt"]), []string{"allUsers run.invoker"})
+	equal(t, "who may call reconcileStores", keys(p.IAM["reconcileStores"]), []string{member("invoker") + " run.invoker"})
+	equal(t, "jobs", len(p.Jobs), 2)
 
-	// All three functions look healthy afterwards.
-	p.fails("FAIL_ON=functions deploy", "--only", "getWallet")
-	p.fails("FAIL_AFTER=functions deploy", "--only", "spendCoins")
-	p.fails("FAIL_ON=run services describe", "--only", "grantCoins")
-	expect("failed deployments", "getWallet", "spendCoins", "grantCoins")
+	// Both functions look healthy afterwards.
+	p.fails("functions deploy", deploy.Request{Only: "getWallet"})
+	p.fails("run services describe", deploy.Request{Only: "grantCoins"})
+	expect("failed deployments", "getWallet", "grantCoins")
 
-	p.write("cloud/versions/coinledger-apple-key/2", "2\tenabled")
-	expect("a new key for Apple", "getWallet", "verifyReceipt", "adminCredit", "adminLookup", "appStoreNotification",
-		"playNotification", "reconcileStores")
-	p.edit("config.yaml", "price: 10", "price: 20")
-	expect("a new price", allFunctions...)
-	p.write("clone/shared/platform/fault/new.go", "package fault")
-	expect("a change to shared code", allFunctions...)
-	p.deploy("--force")
-	equal(t, "built with --force", p.built(), allFunctions)
+	// The run that creates the account again stops before it builds anything.
+	delete(p.Accounts, "coinledger-wallets"+accountTail)
+	p.fails("policies update", again)
+	expect("an account was deleted", runningAs(setup.Wallets)...)
+
+	key := p.Secrets["coinledger-apple-key"]
+	key.versions = append(key.versions, "another")
+	expect("a new key for Apple", runningAs(setup.Stores)...)
+	p.config = strings.Replace(both, "price: 10", "price: 20", 1)
+	expect("a new price", functionNames(t, both)...)
+	p.source["shared/new.go"] = &fstest.MapFile{}
+	expect("a change to shared code", functionNames(t, both)...)
+	p.deploy(deploy.Request{Force: true})
+	equal(t, "built with --force", p.built(), functionNames(t, both))
 }
 
 func TestAnInterruptStopsTheBuilds(t *testing.T) {
-	t.Parallel()
+	temp := t.TempDir()
 	p := newProject(t, playOnly)
-	p.env = []string{"TOGETHER=2"} // which never happens
-	cmd := p.command("--only", "spendCoins")
-	var out bytes.Buffer
-	cmd.Stdout, cmd.Stderr = &out, &out
-	cmd.WaitDelay = 2 * time.Second // or Wait would outlast a build that was left running
-	check(t, cmd.Start())
-	eventually(t, "the build begins", func() bool {
-		_, err := os.Stat(p.path("begun/spendCoins"))
-		return err == nil
-	})
-	pid, err := strconv.Atoi(p.read("running/spendCoins"))
-	check(t, err)
-	gcloud, err := os.FindProcess(pid)
-	check(t, err)
-
-	check(t, cmd.Process.Signal(syscall.SIGTERM))
-	if cmd.Wait() == nil {
-		t.Error("deploy.sh succeeded")
+	t.Setenv("TMPDIR", temp)
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	p.before = func(line string) error {
+		if strings.Contains(line, "functions deploy spendCoins") {
+			interrupt()
+		}
+		return nil
 	}
-	contains(t, out.String(), "stopped midway")
-	p.write("begun/another", "") // a build that was still running would now finish
-	eventually(t, "gcloud ends", func() bool {
-		// A process that nobody has waited for yet still takes signals.
-		stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-		return gcloud.Signal(syscall.Signal(0)) != nil || bytes.Contains(stat, []byte(") Z "))
-	})
-	equal(t, "the build, which would have removed this file", p.read("running/spendCoins"), strconv.Itoa(pid))
+	out, _ := p.tryWith(ctx, deploy.Request{Parallel: 1})
+	contains(t, out, "Builds that have begun still finish at Google")
+	contains(t, p.calls[len(p.calls)-1].String(), "functions deploy spendCoins")
+	left, err := os.ReadDir(temp)
+	check(t, err)
+	equal(t, "temporary files", len(left), 0)
 }
 
-func eventually(t *testing.T, what string, happened func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(3 * time.Minute); !happened(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
+func TestOnlySourceAndWhatItEmbedsIsStaged(t *testing.T) {
+	p := newProject(t, playOnly)
+	for name, text := range map[string]string{
+		"a.go": "//go:embed page/*.css logo\r\nvar x string", "page/a.css": "", "logo/a.svg": "",
+		"page/key.p8": "", "a_test.go": "", "testdata/b.go": "", ".env": "",
+	} {
+		p.source["functions/spendcoins/"+name] = &fstest.MapFile{Data: []byte(text)}
 	}
+	p.deploy(deploy.Request{Only: "spendCoins"})
+	equal(t, "files", keys(p.Functions["spendCoins"].files), []string{
+		".gcloudignore", "config.json", "function.go", "functions/spendcoins/a.go", "functions/spendcoins/logo/a.svg", "functions/spendcoins/page/a.css", "go.mod", "shared/a.go",
+	})
+}
+
+func TestStageReplacesOnlyItsOwnFolders(t *testing.T) {
+	p := newProject(t, playOnly)
+	stage := func(only string) error {
+		_, err := deploy.Stage(p.product, parseConfig(t, playOnly), only, p.folder)
+		return err
+	}
+	stale, mine := filepath.Join(p.folder, "spendCoins", "stale.go"), filepath.Join(p.folder, "getWallet", "index.js")
+	check(t, errors.Join(stage("spendCoins"), os.WriteFile(stale, nil, 0o600), stage("spendCoins")))
+	if _, err := os.Stat(stale); err == nil {
+		t.Error("a file of an earlier staging is still there")
+	}
+	check(t, errors.Join(os.Mkdir(filepath.Dir(mine), 0o750), os.WriteFile(mine, nil, 0o600)))
+	contains(t, fmt.Sprint(stage("")), "was not staged by coinledger")
+	_, err := os.Stat(mine)
+	check(t, err)
 }

@@ -1,124 +1,95 @@
-//go:build deploy
-
 package deploytest
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/coinledger/coinledger"
+	"github.com/coinledger/coinledger/functions"
+	"github.com/coinledger/coinledger/internal/cli/deploy"
 	"github.com/coinledger/coinledger/internal/fake/dbtest"
+	"github.com/coinledger/coinledger/shared/ledger/setup"
 )
 
-var firstRun = []string{"--apple-key", "key.p8", "--alert-email", "ops@example.com"}
-
-func member(account string) string { return "serviceAccount:coinledger-" + account + accountTail }
+func TestMain(m *testing.M) { dbtest.Main(m) }
 
 func TestFirstAndSecondRun(t *testing.T) {
-	t.Parallel()
 	p := newProject(t, both)
-	out := p.deploy(firstRun...)
+	p.metricDelay = 3 * time.Minute
+	out := p.deploy(firstRun)
+	contains(t, out, "The plan for studio-prod in europe-west1", "Create the database coins in europe-west1",
+		"Trying 'gcloud iam service-accounts create coinledger-builder' again in 60 s",
+		"invite coinledger-stores"+accountTail, "projects/studio-prod/topics/coinledger-play",
+		"https://europe-west1-studio-prod.cloudfunctions.net/appStoreNotification", "coinledger doctor --config")
 
-	equal(t, "functions", p.names("functions"), allFunctions)
+	all := functionNames(t, both)
+	equal(t, "functions", keys(p.Functions), all)
 	checkFunctions(p)
 	checkAccess(p)
-	equal(t, "protected databases", p.names("protected"), []string{"coins"})
-	p.wantCall("gcloud firestore databases create", "--location=europe-west1")
-	equal(t, "firebase.json", p.read("cloud/firebase/firebase.json"),
-		`{"firestore": [{"database": "coins", "indexes": "firestore.indexes.json", "rules": "firestore.rules"}]}`)
-	equal(t, "files for firebase", p.names("firebase"), []string{"firebase.json", "firestore.indexes.json", "firestore.rules"})
-	equal(t, "the subscription's expiry", p.read("cloud/subscriptions/expiry"), "never")
+	rules, err := fs.ReadFile(coinledger.Source, "firestore.rules")
+	check(t, err)
+	db := p.Databases["coins"]
+	equal(t, "the database", []any{db.Location, db.Protected, db.Recovery, db.Backups, db.Rules}, []any{"europe-west1", true, true, "daily for 14d", string(rules)})
+	equal(t, "the subscription's expiry", p.Subscriptions["eventarc-playNotification"]["expiration-period"], "never")
 	for name, schedule := range map[string]string{"reconcileStores": "*/15 * * * *", "cleanupExpired": "10 4 * * *"} {
-		url := "https://europe-west1-studio-prod.cloudfunctions.net/" + name
-		p.wantCall("gcloud scheduler jobs create http coinledger-"+name, "--schedule="+schedule, "--uri="+url,
-			"--oidc-token-audience="+url, "--oidc-service-account-email=coinledger-invoker"+accountTail, "--attempt-deadline=540s")
-	}
-	equal(t, "alerts", p.names("policies"), []string{
-		"access-denied", "consume-overdue", "firebase-unavailable", "internal-errors", "notification-dropped", "operator-action",
-		"overloaded", "purchase-held", "reconcile-failing", "start-failed", "store-unavailable",
-	})
-	for _, name := range p.names("policies") {
-		policy := p.read("cloud/policy-files/" + name + ".yaml")
-		contains(t, policy, "docs/runbook.md#"+name)
-		contains(t, policy, `service_name=("getwallet" OR `)
-		contains(t, policy, "notificationChannels: [projects/p/notificationChannels/1]")
-	}
-	contains(t, p.read("cloud/policy-files/purchase-held.yaml"), `OR jsonPayload.outcome="app_not_allowed")`)
-	for _, call := range p.calls("gcloud") {
-		if !slices.Contains(call, "--project=studio-prod") {
-			t.Errorf("%q doesn't name the project", call)
-		}
+		job, url := p.Jobs["europe-west1/coinledger-"+name], "https://europe-west1-studio-prod.cloudfunctions.net/"+name
+		equal(t, name+"'s job", []string{job["schedule"], job["uri"], job["oidc-token-audience"], job["oidc-service-account-email"], job["attempt-deadline"]},
+			[]string{schedule, url, url, "coinledger-invoker" + accountTail, "540s"})
 	}
 
-	logKey := p.read("cloud/payloads/coinledger-log-key/1")
+	logKey := p.Secrets["coinledger-log-key"].versions[0]
 	if !regexp.MustCompile(`^[0-9a-f]{64}$`).MatchString(logKey) {
 		t.Errorf("the log key is %q, want 32 bytes in hex", logKey)
 	}
-	equal(t, "Apple's key", p.read("cloud/payloads/coinledger-apple-key/1")+"\n", pem(appleKeyBody))
-	for _, secret := range []string{logKey, appleKeyBody} {
-		if strings.Contains(out+p.read("calls"), secret) {
-			t.Errorf("%q was printed, or put on a command line", secret)
-		}
-	}
+	lacks(t, out+p.commands(), logKey, appleKeyBody)
 
-	before := p.state()
-	contains(t, p.deploy(firstRun...), fmt.Sprintf("0 of %d to build", len(allFunctions)))
-	equal(t, "the project after a second run", p.state(), before)
-	equal(t, "functions built again", p.built(), nil)
-	p.deploy("--only", "verifyReceipt")
-	equal(t, "the project after a run without key or address", p.state(), before)
-	p.wantCall("gcloud functions deploy", "verifyReceipt")
+	once := newProject(t, both)
+	once.deploy(firstRun)
+	if once.Secrets["coinledger-log-key"].versions[0] == logKey {
+		t.Error("two projects got the same log key")
+	}
+	for _, r := range []deploy.Request{firstRun, again} {
+		contains(t, p.deploy(r), fmt.Sprintf("0 of %d to build", len(all)))
+		equal(t, "functions built again", p.built(), nil)
+		p.sameAs("the project after another run", once)
+	}
+	equal(t, "Apple's key", p.Secrets["coinledger-apple-key"].versions, []string{pem(appleKeyBody)})
+	equal(t, "the log key", p.Secrets["coinledger-log-key"].versions, []string{logKey})
 }
 
 func checkFunctions(p *project) {
-	p.t.Helper()
-	for _, name := range allFunctions {
-		if name == "adminConsole" {
-			p.wantCall("gcloud functions deploy "+name, "--clear-secrets", "--service-account=coinledger-console"+accountTail,
-				"--update-env-vars=GOMEMLIMIT=409MiB,COINLEDGER_CONSOLE_API_KEY=AIza-console")
-			p.wantCall("gcloud services api-keys create", "--api-target=service=identitytoolkit.googleapis.com")
-			continue
-		}
-		account, secrets, timeout := "stores", "COINLEDGER_LOG_KEY=coinledger-log-key:1", "60s"
-		switch name {
-		case "eraseWallet", "cleanupExpired", "publishCatalog":
-			account = "wallets"
-		case "spendCoins", "adminTransfer", "adminAdjust", "grantCoins", "chargeCoins":
-			account = "users"
-		default:
-			secrets += ",COINLEDGER_APPLE_KEY=coinledger-apple-key:1"
-		}
-		if slices.Contains([]string{"adminTransfer", "eraseWallet", "cleanupExpired", "publishCatalog", "reconcileStores"}, name) {
-			timeout = "540s"
-		}
-		p.wantCall("gcloud functions deploy "+name, "--gen2", "--region=europe-west1", "--entry-point="+name, "--cpu=1",
-			"--concurrency=80", "--timeout="+timeout, "--set-secrets="+secrets, "--service-account=coinledger-"+account+accountTail,
-			"--memory=512Mi", "--update-env-vars=GOMEMLIMIT=409MiB",
-			"--build-service-account=projects/studio-prod/serviceAccounts/coinledger-builder"+accountTail)
-		// Without this label, the Firebase CLI counts the function as one of the app's.
-		contains(p.t, strings.Join(p.calls("gcloud functions deploy " + name)[0], " "), ",firebase-functions-codebase=coinledger")
+	const logKey, appleKey = "COINLEDGER_LOG_KEY=coinledger-log-key:1", ",COINLEDGER_APPLE_KEY=coinledger-apple-key:1"
+	for name, want := range map[string][]string{
+		"verifyReceipt":  {"stores", "60s", "10", logKey + appleKey, "GOMEMLIMIT=409MiB"},
+		"spendCoins":     {"users", "60s", "10", logKey, "GOMEMLIMIT=409MiB"},
+		"eraseWallet":    {"wallets", "540s", "10", logKey, "GOMEMLIMIT=409MiB"},
+		"cleanupExpired": {"wallets", "540s", "1", logKey, "GOMEMLIMIT=409MiB"},
+		"adminConsole":   {"console", "60s", "10", "", "GOMEMLIMIT=409MiB,COINLEDGER_CONSOLE_API_KEY=AIza-console"},
+	} {
+		f := p.Functions[name].Flags
+		want[0] = "coinledger-" + want[0] + accountTail
+		equal(p.t, name, []string{f["service-account"], f["timeout"], f["max-instances"], f["set-secrets"], f["update-env-vars"]}, want)
 	}
-	p.wantCall("gcloud functions deploy playNotification", "--trigger-topic=coinledger-play", "--retry")
+	for name, f := range p.Functions {
+		equal(p.t, name, []string{f.Flags["entry-point"], f.Flags["runtime"], f.Flags["cpu"], f.Flags["concurrency"], f.Flags["memory"], f.Labels["firebase-functions-codebase"]},
+			[]string{name, "go126", "1", "80", "512Mi", "coinledger"})
+	}
+	equal(p.t, "playNotification is retried", p.Functions["playNotification"].Flags.has("retry"), true)
 }
 
 // checkAccess lists every grant, so that one too many fails too.
 func checkAccess(p *project) {
-	p.t.Helper()
-	public := []string{"allUsers run.invoker"}
-	triggered := []string{member("invoker") + " run.invoker"}
 	const reads, signs = " secretmanager.secretAccessor", " iam.serviceAccountTokenCreator"
-	got := map[string][]string{}
-	for _, resource := range p.names("iam") {
-		if grants := p.names("iam/" + resource); grants != nil {
-			got[resource] = grants
-		}
-	}
-	equal(p.t, "grants", got, map[string][]string{
-		"getwallet": public, "verifyreceipt": public, "spendcoins": public, "admincredit": public,
-		"adminadjust": public, "adminconsole": public, "adminlookup": public, "admintransfer": public, "appstorenotification": public,
-		"playnotification": triggered, "reconcilestores": triggered, "cleanupexpired": triggered,
+	const data = ` datastore.user title=coinledger database coins,expression=resource.name=="projects/studio-prod/databases/coins"`
+	want := map[string][]string{
 		"coinledger-log-key":   {member("stores") + reads, member("users") + reads, member("wallets") + reads},
 		"coinledger-apple-key": {member("stores") + reads},
 		"coinledger-play":      {"serviceAccount:google-play-developer-notifications@system.gserviceaccount.com pubsub.publisher"},
@@ -127,188 +98,256 @@ func checkAccess(p *project) {
 		"coinledger-invoker":   {"serviceAccount:service-123456@gcp-sa-pubsub.iam.gserviceaccount.com" + signs},
 		"project": {
 			member("builder") + " cloudbuild.builds.builder", member("invoker") + " eventarc.eventReceiver",
-			member("stores") + " datastore.user", member("stores") + " firebaseauth.viewer",
-			member("users") + " datastore.user", member("users") + " firebaseauth.viewer",
-			member("wallets") + " datastore.user",
+			member("stores") + data, member("stores") + " firebaseauth.viewer",
+			member("users") + data, member("users") + " firebaseauth.viewer", member("wallets") + data,
 		},
-	})
-	const scope = `--condition=title=coinledger database coins,expression=resource.name=="projects/studio-prod/databases/coins"`
-	for _, call := range p.calls("gcloud projects add-iam-policy-binding") {
-		if slices.Contains(call, "--role=roles/datastore.user") && !slices.Contains(call, scope) {
-			p.t.Errorf("%q opens every database", call)
+	}
+	for _, name := range []string{"playNotification", "reconcileStores", "cleanupExpired"} {
+		want[name] = []string{member("invoker") + " run.invoker"}
+	}
+	// This list is apart from the table, so that a slip there can't open a function that gives coins away.
+	public := []string{"getWallet", "verifyReceipt", "spendCoins", "appStoreNotification"}
+	for name := range p.Functions {
+		if slices.Contains(public, name) || strings.HasPrefix(name, "admin") {
+			want[name] = []string{"allUsers run.invoker"}
+		}
+	}
+	got := map[string][]string{}
+	for resource, grants := range p.IAM {
+		got[resource] = keys(grants)
+	}
+	equal(p.t, "grants", got, want)
+}
+
+// Each command of a first run fails in turn, both before and after it takes effect.
+func TestAFailureOfAnyCommandIsMendedByAnotherRun(t *testing.T) {
+	// One function of each trigger runs every command that there is.
+	start := func() *project {
+		p := newProject(t, both+"database: coins\n")
+		seen := map[setup.TriggerKind]bool{}
+		p.product.Functions = slices.DeleteFunc(p.product.Functions, func(f functions.Function) bool {
+			repeat := seen[f.Trigger.Kind]
+			seen[f.Trigger.Kind] = true
+			return repeat
+		})
+		return p
+	}
+	request := firstRun
+	request.Parallel = 1
+	clean := start()
+	clean.deploy(request)
+	for n := range clean.calls {
+		for _, when := range []string{"before", "after"} {
+			p := start()
+			outage := func(string) error {
+				if len(p.calls) > n {
+					return errors.New("ERROR: UNAVAILABLE")
+				}
+				return nil
+			}
+			if p.after = outage; when == "before" {
+				p.before = outage
+			}
+			out, err := p.try(request)
+			if err == nil {
+				t.Fatalf("the deployment succeeded despite an outage from %s on", clean.calls[n])
+			}
+			contains(t, out, `the step "`, "Command: ", "UNAVAILABLE", "Fix: ")
+			p.before, p.after = nil, nil
+			p.deploy(request)
+			p.sameAs(fmt.Sprintf("the project after a failure %s %s", when, clean.calls[n]), clean)
+			equal(t, "versions of the log key", len(p.Secrets["coinledger-log-key"].versions), 1)
 		}
 	}
 }
 
-// Each run gets a little further than the one before, and then fails.
-func TestFailuresMidway(t *testing.T) {
-	t.Parallel()
-	p := newProject(t, both)
-	for _, command := range []string{
-		"service-accounts create coinledger-stores", "firebase deploy", "versions add coinledger-log-key",
-		"secrets create coinledger-apple-key", "policies create", "functions deploy getWallet", "subscriptions update", "secrets update",
+func TestAFailureNamesItsFix(t *testing.T) {
+	for _, test := range []struct{ command, says, fix string }{
+		{"services enable", "You do not currently have an active account selected.", "gcloud auth login"},
+		{"services enable", "FAILED_PRECONDITION: Billing account for project '1' is not found.", "Blaze plan"},
+		{"policies list", "You do not currently have this command group installed. Run: gcloud components install alpha", "alpha component"},
+		{"topics add-iam", "One or more users named in the policy do not belong to a permitted customer.", "restricts sharing by domain"},
+		{"firebase deploy", "Failed to authenticate, have you run firebase login?", "Run 'firebase login'"},
+		{"functions deploy", "Quota exceeded for total allowable CPU per project per region.", "Total CPU allocation"},
 	} {
-		contains(t, p.fails("FAIL_ON="+command, firstRun...), "run it again")
-		calls := p.calls("")
-		// Only the functions go on when one of them fails.
-		if command != "subscriptions update" {
-			contains(t, strings.Join(calls[len(calls)-1], " "), command)
-		}
+		p := newProject(t, playOnly)
+		p.before = failing(test.command, test.says)
+		out, _ := p.try(again)
+		_, fix, _ := strings.Cut(out, "Fix: ")
+		contains(t, fix, test.fix)
 	}
-	p.env = []string{"FAIL_ONCE=projects add-iam-policy-binding"}
-	p.deploy(firstRun...)
-
-	clean := newProject(t, both)
-	clean.deploy(firstRun...)
-	got, want := p.state(), clean.state()
-	const random = "payloads/coinledger-log-key/1"
-	if got[random] == want[random] {
-		t.Error("two projects got the same log key")
-	}
-	got[random] = want[random]
-	equal(t, "the project, against one that never failed", got, want)
 }
 
 // An organization may forbid API keys, which must not keep the other functions out.
 func TestTheConsolesKeyStopsNothing(t *testing.T) {
-	t.Parallel()
 	p := newProject(t, both)
-	p.env = []string{"FAIL_ON=api-keys create"}
-	contains(t, p.deploy(firstRun...), "coinledger-console could not be set up")
-	equal(t, "functions", p.names("functions"), allFunctions)
-	p.env = nil
-	p.deploy(firstRun...)
+	p.before = failing("api-keys create", "forbidden by policy")
+	contains(t, p.deploy(firstRun), "forbidden by policy", "coinledger-console could not be set up")
+	equal(t, "functions", keys(p.Functions), functionNames(t, both))
+	p.before = nil
+	p.deploy(again)
 	equal(t, "functions built again", p.built(), []string{"adminConsole"})
 }
 
 func TestRedeploy(t *testing.T) {
-	t.Parallel()
 	p := newProject(t, both)
-	p.deploy(firstRun...)
-
-	for _, service := range []string{"grantcoins", "chargecoins", "erasewallet", "publishcatalog"} {
-		for _, who := range []string{"allUsers", "allAuthenticatedUsers", "serviceAccount:rewards"} {
-			p.write("cloud/iam/"+service+"/"+who+" run.invoker", "roles/run.invoker\t"+who)
-		}
-		p.write("cloud/unchecked/"+service, "")
+	p.deploy(firstRun)
+	private := []string{"grantCoins", "chargeCoins", "eraseWallet", "publishCatalog"}
+	for _, name := range private {
+		p.IAM[name] = set{"allUsers run.invoker": true, "allAuthenticatedUsers run.invoker": true, "serviceAccount:rewards run.invoker": true}
+		p.Functions[name].skipIAM = true
 	}
-	p.write("cloud/policies/internal-errors", "coinledger internal-errors\tprojects/p/alertPolicies/internal-errors\tprojects/p/notificationChannels/9")
-	p.write("key.p8", pem("YW5vdGhlciBrZXk"))
-	p.deploy("--apple-key=key.p8", "--alert-email=oncall@example.com")
+	p.Policies["internal-errors"]["notificationChannels"] = []string{"theirs"}
+	p.Databases["coins"].Backups, p.Databases["coins"].Recovery = "weekly for 14w", false
+	p.Functions["spendCoins"].Flags["max-instances"], p.Functions["spendCoins"].Flags["memory"] = "50", "1Gi"
+	r := withKey("YW5vdGhlciBrZXk")
+	r.AlertEmail = "oncall@example.com"
+	p.deploy(r)
 
-	for _, service := range []string{"grantcoins", "chargecoins", "erasewallet", "publishcatalog"} {
-		equal(t, "who may call "+service, p.names("iam/"+service), []string{"serviceAccount:rewards run.invoker"})
+	for _, name := range private {
+		equal(t, "who may call "+name, keys(p.IAM[name]), []string{"serviceAccount:rewards run.invoker"})
+		equal(t, name+" skips IAM", p.Functions[name].skipIAM, false)
 	}
-	equal(t, "services that skip IAM", p.names("unchecked"), nil)
-	p.wantCall("gcloud functions deploy verifyReceipt",
-		"--set-secrets=COINLEDGER_LOG_KEY=coinledger-log-key:1,COINLEDGER_APPLE_KEY=coinledger-apple-key:2")
-	contains(t, p.read("cloud/channels/1"), "oncall@example.com")
-	contains(t, p.read("cloud/policies/internal-errors"), "notificationChannels/1;projects/p/notificationChannels/9")
+	contains(t, p.Functions["verifyReceipt"].Flags["set-secrets"], "coinledger-log-key:1", "coinledger-apple-key:2")
+	equal(t, "the address", p.Email, "oncall@example.com")
+	equal[any](t, "channels", p.Policies["internal-errors"]["notificationChannels"], []any{"theirs", channelName})
+	equal(t, "the studio's choices", []any{p.Databases["coins"].Backups, p.Databases["coins"].Recovery}, []any{"weekly for 14w", false})
+	raised := p.Functions["spendCoins"].Flags
+	equal(t, "spendCoins", []string{raised["max-instances"], raised["memory"], raised["update-env-vars"]}, []string{"50", "1024Mi", "GOMEMLIMIT=819MiB"})
 
-	p.write("config.yaml", playOnly)
-	contains(t, p.deploy("--only", "spendCoins"), "gcloud functions delete appStoreNotification")
+	p.config = playOnly
+	contains(t, p.deploy(again), "gcloud functions delete appStoreNotification --region=europe-west1 --project=studio-prod")
+	equal(t, "the address after a run without one", p.Email, "oncall@example.com")
 }
 
-func TestOneStore(t *testing.T) {
-	t.Parallel()
-	for _, test := range []struct {
-		config, skipped, unused string
-		args                    []string
-	}{
-		{playOnly, "appStoreNotification", "apple-key", nil},
-		{head + catalog + apple, "playNotification", "pubsub", []string{"--apple-key", "key.p8"}},
-	} {
-		p := newProject(t, test.config)
-		contains(t, p.deploy(test.args...), "Some alerts reach nobody")
-		want := slices.DeleteFunc(slices.Clone(allFunctions), func(name string) bool { return name == test.skipped })
-		equal(t, "functions", p.names("functions"), want)
-		if strings.Contains(p.read("calls"), test.unused) {
-			t.Errorf("without %s, a command still mentions %s", test.skipped, test.unused)
-		}
-	}
-}
-
-func TestDefaultDatabaseKeepsItsRulesAndIndexes(t *testing.T) {
-	t.Parallel()
-	p := newProject(t, playOnly+"database: (default)\n")
-	p.write("cloud/databases/(default)", "(default)\tFIRESTORE_NATIVE")
-	// The app's index differs from one of ours only in its collection.
-	p.write("cloud/indexes/the app's", "scores\tCOLLECTION\tkind;seq;__name__\tASCENDING;DESCENDING;DESCENDING")
-	contains(t, p.deploy("--only", "spendCoins"), "Rules were not deployed")
-	equal(t, "runs of the Firebase CLI", p.calls("firebase"), nil)
-	equal(t, "fields whose indexes were replaced", p.names("overrides"), nil)
-
-	// gcloud must set every TTL policy and composite index of the file, and no query may need more of it.
-	file := dbtest.ReadIndexes(t)
-	var policies []string
-	for _, field := range file.FieldOverrides {
-		if field.TTL {
-			policies = append(policies, field.CollectionGroup+"."+field.FieldPath)
-		}
-		// Firestore indexes every field by itself, but only within a collection, and gcloud can't widen that.
-		for _, index := range field.Indexes {
-			equal(t, "the scope of the index on "+field.CollectionGroup+"."+field.FieldPath, index.QueryScope, "COLLECTION")
-		}
-	}
-	slices.Sort(policies)
-	equal(t, "TTL policies", p.names("ttls"), policies)
-	indexes := []string{"the app's"}
-	for _, index := range file.Indexes {
-		var paths, orders string
-		for _, field := range index.Fields {
-			paths, orders = paths+field.FieldPath+";", orders+field.Order+";"
-		}
-		indexes = append(indexes, index.CollectionGroup+" "+index.QueryScope+" "+paths+orders)
-	}
-	slices.Sort(indexes)
-	equal(t, "composite indexes", p.names("indexes"), indexes)
-
-	// The stand-in refuses to create an index twice. The first release's file exempted these fields.
-	p.write("cloud/overrides/coinAudit.at", "")
-	p.write("cloud/overrides/coinReceipts.purchasedAt", "")
-	p.deploy("--adopt-database", "--only", "spendCoins")
-	equal(t, "runs of the Firebase CLI", p.calls("firebase"), nil)
-	equal(t, "composite indexes after a second run", p.names("indexes"), indexes)
-	equal(t, "the index on purchasedAt", p.read("cloud/overrides/coinReceipts.purchasedAt"), "COLLECTION\tASCENDING")
-	equal(t, "the index on at", p.read("cloud/overrides/coinAudit.at"), "COLLECTION\tDESCENDING")
-}
-
-func TestOtherRegionsMayHaveTheAppsFunctionsOrTheSameDatabase(t *testing.T) {
-	t.Parallel()
+func TestAStoreThatIsNotConfiguredCostsNothing(t *testing.T) {
 	p := newProject(t, playOnly)
-	p.write("cloud/other-regions/app", "spendCoins\t\t")
-	p.write("cloud/other-regions/ours", "getWallet\tcoinledger\tcoins")
-	p.deploy("--only", "spendCoins")
-	equal(t, "functions", p.names("functions"), []string{"spendCoins"})
+	lacks(t, p.deploy(again)+p.commands(), "apple-key", "deploy appStoreNotification", "App Store", "bigquery")
+	p = newProject(t, head+shop+apple)
+	lacks(t, p.deploy(firstRun)+p.commands(), "pubsub", "eventarc", "androidpublisher", "Play")
 }
 
-func TestAdoptDatabase(t *testing.T) {
-	t.Parallel()
-	p := newProject(t, playOnly+"database: restored\n")
-	p.write("cloud/databases/restored", "restored\tFIRESTORE_NATIVE")
-	p.write("cloud/functions/spendCoins", "spendCoins\tcoinledger\tcoins")
-	p.deploy("--adopt-database")
-	equal(t, "protected databases", p.names("protected"), []string{"restored"})
-	p.deploy("--only", "spendCoins")
+func TestAMissingSecretIsAskedForOrTakenFromItsVariable(t *testing.T) {
+	p := newProject(t, both)
+	p.answer = "hunter2"
+	p.refuses(again, "not a .p8 key")
+	p.answer = withKey("dHlwZWQ").Secrets["apple-key"]
+	p.deploy(again)
+	p.env["COINLEDGER_APPLE_KEY"] = pem("bGVmdCBvdmVy") + "\r\n"
+	p.deploy(again)
+	equal(t, "the stored keys", p.Secrets["coinledger-apple-key"].versions, []string{pem("dHlwZWQ")})
+
+	p.Secrets["coinledger-apple-key"].versions[0] = "" // disabled
+	p.deploy(again)
+	equal(t, "the stored keys", p.Secrets["coinledger-apple-key"].versions, []string{"", pem("bGVmdCBvdmVy")})
+}
+
+func TestASecretIsTheSameHoweverItWasSaved(t *testing.T) {
+	for _, saved := range []string{"a\nb", "a\nb\n", "\xef\xbb\xbfa\r\nb\r\n", "\xff\xfea\x00\r\x00\n\x00b\x00\r\x00\n\x00"} {
+		equal(t, fmt.Sprintf("%q", saved), string(deploy.CleanSecret([]byte(saved))), "a\nb")
+	}
+}
+
+func TestTheRuntimeIsOneThatTheRegionOffers(t *testing.T) {
+	for want, offered := range map[string][]string{
+		"go127": {"go125 GA", "go126 DEPRECATED", "go128 GA", "go127 GA"},
+		"go126": {"go127 BETA", "go126 DEPRECATED"},
+		"go128": {"go126 DECOMMISSIONED", "go128 BETA"},
+	} {
+		p := newProject(t, playOnly)
+		p.runtimes = offered
+		p.deploy(deploy.Request{Only: "spendCoins"})
+		equal(t, fmt.Sprint("the runtime among ", offered), p.Functions["spendCoins"].Flags["runtime"], want)
+	}
+}
+
+func TestRegionWithoutScheduler(t *testing.T) {
+	for region, want := range map[string]string{"europe-north1": "europe-west1", "africa-south1": "us-central1"} {
+		p := newProject(t, strings.Replace(playOnly, "europe-west1", region, 1))
+		p.region = region
+		beforeAnyChange, _, _ := strings.Cut(p.deploy(deploy.Request{Only: "reconcileStores"}), "Step 1 ")
+		contains(t, beforeAnyChange, "The scheduled jobs go to "+want)
+
+		// The jobs stay where they are when Cloud Scheduler comes to the region.
+		p.schedulerRegions = []string{region, want}
+		p.deploy(deploy.Request{Only: "cleanupExpired"})
+		equal(t, "jobs", keys(p.Jobs), []string{want + "/coinledger-cleanupExpired", want + "/coinledger-reconcileStores"})
+		contains(t, p.Jobs[want+"/coinledger-cleanupExpired"]["uri"], "https://"+region+"-studio-prod.")
+	}
 }
 
 func TestDryRunPrintsEveryCommandAndRunsNone(t *testing.T) {
-	t.Parallel()
 	p := newProject(t, both)
-	dry := p.deploy(append([]string{"--dry-run"}, firstRun...)...)
-	equal(t, "commands run", p.calls(""), nil)
+	p.deploy(deploy.Request{DryRun: true})
+	equal(t, "commands run", len(p.calls), 0)
 
-	// The first three words say what a command is; later ones hold the project's answers.
+	// The first words say what a command is; later ones hold the project's answers.
+	kind := func(line string) string { return strings.Join(strings.Fields(line)[:3], " ") }
 	printed, run := map[string]int{}, map[string]int{}
-	for line := range strings.Lines(dry) {
-		if words := strings.Fields(line); len(words) > 2 && (words[0] == "gcloud" || words[0] == "firebase") {
-			printed[strings.Join(words[:3], " ")]++
-		}
+	for _, line := range p.result.Commands {
+		printed[kind(line)]++
 	}
-	p.deploy(firstRun...)
-	for _, call := range p.calls("") {
-		run[strings.Join(call[:3], " ")]++
+	p.deploy(firstRun)
+	for _, c := range p.calls {
+		run[kind(c.Command.String())]++
 	}
+	run["gcloud iam service-accounts"]-- // one is tried twice
+	delete(run, "gcloud functions call") // it only asks, for the closing notes
+	// A dry run can't see that deploying a public function has opened it.
+	printed["gcloud functions add-invoker-policy-binding"] = run["gcloud functions add-invoker-policy-binding"]
 	equal(t, "commands", printed, run)
-	equal(t, "functions printed", printed["gcloud functions deploy"], len(allFunctions))
+}
+
+const sale = "sales: [{from: 2026-05-01T00:00:00Z, until: 2026-07-01T00:00:00Z, products: {coins_100: {bonus: 50}}}]\n"
+
+// deployRelease repeats the commands that the last release's deploy.sh ran, in a first run with both+sale.
+func (p *project) deployRelease() {
+	commands, err := os.ReadFile("testdata/released/commands.tsv")
+	check(p.t, err)
+	temp := p.t.TempDir()
+	check(p.t, os.CopyFS(temp, os.DirFS("testdata/released")))
+	p.Agents["service-123456@gcp-sa-pubsub.iam.gserviceaccount.com"] = true
+	for line := range strings.Lines(string(commands)) {
+		args := strings.Split(strings.ReplaceAll(strings.TrimSpace(line), "@TEMP@", temp), "\t")
+		if file, ok := strings.CutPrefix(args[4], "--policy-from-file="); ok {
+			policy := "{displayName: coinledger " + strings.TrimSuffix(filepath.Base(file), ".yaml") + ", notificationChannels: [" + channelName + "]}"
+			check(p.t, os.WriteFile(file, []byte(policy), 0o600))
+		}
+		c, err := parse(deploy.Command{Program: "gcloud", Args: args, Stdin: []byte(pem(appleKeyBody) + "\n")})
+		check(p.t, err)
+		_, err = p.apply(c)
+		check(p.t, err)
+		p.accountTimes = nil
+	}
+}
+
+func TestUpgradeFromTheLastRelease(t *testing.T) {
+	p := newProject(t, both+sale)
+	p.deployRelease()
+	database := p.Databases["coins"].uid
+	p.refuses(deploy.Request{Only: "spendCoins"}, "Leave out --only")
+	p.deploy(firstRun)
+	equal(t, "functions built", p.built(), functionNames(t, both))
+	equal(t, "the database", p.Databases["coins"].uid, database)
+	for id, s := range p.Secrets {
+		equal(t, "later versions of "+id, s.versions[min(1, len(s.versions)):], nil)
+	}
+
+	fresh := newProject(t, both+sale)
+	r := firstRun
+	r.AlertEmail = "ops@example.com"
+	fresh.deploy(r)
+	p.sameAs("the project, against a new one", fresh)
+	p.deploy(again)
+	equal(t, "functions built again", p.built(), nil)
+}
+
+func TestGuideQuotesTheRules(t *testing.T) {
+	words := func(file string) string {
+		text, err := os.ReadFile(file)
+		check(t, err)
+		return strings.Join(strings.Fields(regexp.MustCompile(`(?m)^\s*//.*`).ReplaceAllString(string(text), "")), " ")
+	}
+	_, block, _ := strings.Cut(words("../../../firestore.rules"), "/documents { ")
+	contains(t, words("../../../docs/deploy.md"), "``` "+strings.TrimSuffix(block, " } }")+" ```")
 }

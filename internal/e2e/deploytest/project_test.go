@@ -1,218 +1,212 @@
-//go:build deploy
-
 package deploytest
 
 import (
+	"cmp"
+	"context"
 	"errors"
+	"fmt"
 	"io/fs"
-	"os"
-	"os/exec"
+	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
+	"testing/fstest"
 
-	"github.com/google/go-cmp/cmp"
+	gocmp "github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/coinledger/coinledger"
 	"github.com/coinledger/coinledger/functions"
+	"github.com/coinledger/coinledger/internal/cli/deploy"
+	"github.com/coinledger/coinledger/shared/ledger/config"
+	"github.com/coinledger/coinledger/shared/ledger/configfile"
+	"github.com/coinledger/coinledger/shared/ledger/setup"
+	"github.com/coinledger/coinledger/shared/platform/redact"
 )
 
 const (
-	script = "../../../deploy.sh"
-
 	head     = "project: studio-prod\nregion: europe-west1\naccountNamespace: 0b0e7f3c-52a1-4d7e-8c55-3f1a9d6e2b44\n"
-	catalog  = "products: {coins_100: {paid: 100}}\nitems: {hint: {price: 10, repeatable: true}}\n"
+	shop     = "products: {coins_100: {paid: 100}}\nitems: {hint: {price: 10, repeatable: true}}\n"
 	play     = "googlePlay: {packageNames: [com.studio.game]}\n"
 	apple    = "appStore:\n  issuerId: 57246542-96fe-1a63-e053-0824d011072a\n  keyId: 2X9R4HXF34\n  apps: [{bundleId: com.studio.game, appAppleId: 42}]\n"
-	playOnly = head + catalog + play
+	playOnly = head + shop + play
 	both     = playOnly + apple
+	shared   = "database: (default)\n"
 
 	appleKeyBody = "bm90IGEgcmVhbCBrZXk"
 	accountTail  = "@studio-prod.iam.gserviceaccount.com"
 )
 
-var allFunctions = func() (names []string) {
-	for _, f := range functions.All {
-		names = append(names, f.Name)
-	}
-	return slices.Sorted(slices.Values(names))
-}()
-
-// A project is a Google Cloud project as testdata/standin keeps it.
+// A project is a studio that deploys to a stand-in.
 type project struct {
-	t      *testing.T
-	dir    string
-	env    []string
-	script string
+	*cloud
+	t       *testing.T
+	config  string
+	folder  string
+	product deploy.Product
+	source  fstest.MapFS
+	env     map[string]string
+	answer  redact.Secret // that a person gives when asked for a secret; empty: nobody is there
+	result  deploy.Result
 }
 
+// newProject gives the product a tiny source, so that a deployment takes milliseconds.
 func newProject(t *testing.T, config string) *project {
-	t.Helper()
-	need(t, "bash")
-	// The space catches a missing pair of quotes.
-	p := &project{t: t, script: script, dir: filepath.Join(t.TempDir(), "my game")}
-	for _, sub := range []string{"bin", "cloud", "tmp"} {
-		check(t, os.MkdirAll(p.path(sub), 0o750))
+	p := &project{cloud: newCloud(), t: t, config: config, folder: t.TempDir(), product: deploy.Coinledger, env: map[string]string{}}
+	p.source = fstest.MapFS{"shared/a.go": {}}
+	for _, name := range []string{"go.mod", "firestore.rules", "firestore.indexes.json"} {
+		text, err := fs.ReadFile(coinledger.Source, name)
+		check(t, err)
+		p.source[name] = &fstest.MapFile{Data: text}
 	}
-	standin, err := filepath.Abs("testdata/standin")
-	check(t, err)
-	for _, name := range []string{"gcloud", "firebase", "sleep"} {
-		check(t, os.Symlink(standin, p.path("bin/"+name)))
-	}
-	p.write("cloud/scheduler-regions", "asia-east1\neurope-west2\neurope-west1\nus-central1\n")
-	p.write("config.yaml", config)
-	p.write("key.p8", pem(appleKeyBody))
+	p.product.Source, p.product.Functions = p.source, nil
+	p.addFunctions(functions.All...)
 	return p
 }
 
+func (p *project) addFunctions(rows ...functions.Function) {
+	for _, f := range rows {
+		p.product.Functions = append(p.product.Functions, f)
+		p.source["functions/"+f.Lower()+"/a.go"] = &fstest.MapFile{}
+	}
+}
+
+func parseConfig(t *testing.T, text string) *config.Config {
+	t.Helper()
+	cfg, err := configfile.Parse([]byte(text))
+	check(t, err)
+	return cfg
+}
+
+// functionNames lists, in order, the functions that a configuration has.
+func functionNames(t *testing.T, config string) (names []string) {
+	for _, f := range functions.For(parseConfig(t, config)) {
+		names = append(names, f.Name)
+	}
+	return slices.Sorted(slices.Values(names))
+}
+
 func pem(body string) string {
-	return "-----BEGIN PRIVATE KEY-----\n" + body + "\n-----END PRIVATE KEY-----\n"
+	return "-----BEGIN PRIVATE KEY-----\n" + body + "\n-----END PRIVATE KEY-----"
 }
 
-func (p *project) path(name string) string { return filepath.Join(p.dir, name) }
-
-func (p *project) write(name, text string) {
-	p.t.Helper()
-	check(p.t, os.MkdirAll(filepath.Dir(p.path(name)), 0o750))
-	check(p.t, os.WriteFile(p.path(name), []byte(text), 0o600))
+func withKey(body string) deploy.Request {
+	return deploy.Request{Secrets: map[string]redact.Secret{"apple-key": redact.Secret(pem(body))}}
 }
 
-func (p *project) read(name string) string {
-	p.t.Helper()
-	text, err := os.ReadFile(p.path(name))
-	check(p.t, err)
-	return strings.TrimSuffix(string(text), "\n")
-}
+var (
+	firstRun = withKey(appleKeyBody)
+	again    deploy.Request
+)
 
-// names lists the resources of one kind.
-func (p *project) names(kind string) []string {
-	p.t.Helper()
-	entries, err := os.ReadDir(p.path("cloud/" + kind))
-	if !errors.Is(err, fs.ErrNotExist) {
-		check(p.t, err)
+func member(account string) string { return "serviceAccount:coinledger-" + account + accountTail }
+
+// try deploys, and returns all that a person would have read.
+func (p *project) try(r deploy.Request) (string, error) { return p.tryWith(p.t.Context(), r) }
+
+func (p *project) tryWith(ctx context.Context, r deploy.Request) (_ string, err error) {
+	var out strings.Builder
+	var saying sync.Mutex
+	world := deploy.World{
+		Run: p.Run, Now: p.Now, Sleep: p.Sleep,
+		Getenv: func(name string) string { return p.env[name] },
+		Find:   func(program string) (string, error) { return program, nil },
+		Say: func(format string, args ...any) {
+			saying.Lock()
+			defer saying.Unlock()
+			_, _ = fmt.Fprintf(&out, format+"\n", args...)
+		},
 	}
-	var names []string
-	for _, entry := range entries {
-		names = append(names, entry.Name())
+	if p.answer != "" {
+		world.AskSecret = func(context.Context, setup.Secret) (redact.Secret, error) { return p.answer, nil }
 	}
-	return names
+	r.Config, r.Parallel = parseConfig(p.t, p.config), cmp.Or(r.Parallel, 4)
+	r.ConfigText = []byte(p.config)
+	r.ConfigPath = cmp.Or(r.ConfigPath, filepath.Join(p.folder, "studio.yaml"))
+	p.calls = nil
+	p.result, err = deploy.Run(ctx, p.product, r, world)
+	return fmt.Sprint(out.String(), p.result.ToDo, err), err
 }
 
-// versions matches what differs between two deployments of the same function.
-var versions = regexp.MustCompile(`(time|revision)-[0-9]+|=[0-9a-f]{40}$`)
-
-// state is every file of the project, by its path, without the functions' versions.
-func (p *project) state() map[string]string {
+func (p *project) deploy(r deploy.Request) string {
 	p.t.Helper()
-	files := map[string]string{}
-	check(p.t, fs.WalkDir(os.DirFS(p.path("cloud")), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
-			files[name] = versions.ReplaceAllString(p.read("cloud/"+name), "")
-		}
-		return err
-	}))
-	return files
-}
-
-// command prepares a run of deploy.sh from the project's folder.
-func (p *project) command(args ...string) *exec.Cmd {
-	p.t.Helper()
-	p.write("calls", "")
-	check(p.t, os.RemoveAll(p.path("begun")))
-	path, err := filepath.Abs(p.script)
-	check(p.t, err)
-	cmd := exec.CommandContext(p.t.Context(), "bash", append([]string{path, "--config", "config.yaml"}, args...)...)
-	cmd.Dir = p.dir
-	cmd.Env = append(cmd.Environ(), "BASH_COMPAT=32", "CLOUD="+p.path("cloud"), "TMPDIR="+p.path("tmp"),
-		"PATH="+p.path("bin")+string(os.PathListSeparator)+os.Getenv("PATH"))
-	cmd.Env = append(cmd.Env, p.env...)
-	return cmd
-}
-
-// try runs deploy.sh, and returns all that it printed.
-func (p *project) try(args ...string) (string, error) {
-	p.t.Helper()
-	out, err := p.command(args...).CombinedOutput()
-	if left, _ := os.ReadDir(p.path("tmp")); len(left) > 0 {
-		p.t.Errorf("deploy.sh left temporary files: %v", left)
-	}
-	return string(out), err
-}
-
-func (p *project) deploy(args ...string) string {
-	p.t.Helper()
-	out, err := p.try(args...)
+	out, err := p.try(r)
 	if err != nil {
-		p.t.Fatalf("deploy.sh %v: %v\n%s", args, err, out)
+		p.t.Fatalf("the deployment failed:\n%s", out)
 	}
 	return out
 }
 
-// fails runs deploy.sh with one of the stand-in's failures set, and requires that it fails.
-func (p *project) fails(failure string, args ...string) string {
+// failing makes the commands that contain some words fail.
+func failing(words, message string) func(string) error {
+	return func(line string) error {
+		if strings.Contains(line, words) {
+			return errors.New("ERROR: " + message)
+		}
+		return nil
+	}
+}
+
+// fails requires that a deployment fails when the commands that contain some words do.
+func (p *project) fails(words string, r deploy.Request) string {
 	p.t.Helper()
-	p.env = []string{failure}
-	out, err := p.try(args...)
-	p.env = nil
-	if err == nil {
-		p.t.Fatalf("deploy.sh succeeded despite %s:\n%s", failure, out)
+	p.before = failing(words, "UNAVAILABLE")
+	out, err := p.try(r)
+	if p.before = nil; err == nil {
+		p.t.Fatalf("the deployment succeeded although %q failed:\n%s", words, out)
 	}
 	return out
+}
+
+// refuses requires that a deployment fails with some words, and changes nothing.
+func (p *project) refuses(r deploy.Request, words string) {
+	p.t.Helper()
+	out, err := p.try(r)
+	if err == nil {
+		p.t.Fatalf("the deployment succeeded:\n%s", out)
+	}
+	contains(p.t, err.Error(), words)
+	equal(p.t, "changes", p.changes(), nil)
+}
+
+// changes lists the last run's commands that could have changed more than which APIs are on.
+func (p *project) changes() (lines []string) {
+	reads := []string{"list", "describe", "get", "get-iam-policy", "access", "call", "cat", "enable"}
+	for _, c := range p.calls {
+		if !slices.ContainsFunc(c.words, func(word string) bool { return slices.Contains(reads, word) }) {
+			lines = append(lines, c.String())
+		}
+	}
+	return lines
 }
 
 // built lists the functions that the last run asked gcloud to deploy.
-func (p *project) built() []string {
-	p.t.Helper()
-	var names []string
-	for _, call := range p.calls("gcloud functions deploy") {
-		names = append(names, call[3])
-	}
-	slices.Sort(names)
-	return names
-}
-
-// edit replaces text in one of the project's files.
-func (p *project) edit(name, old, replacement string) {
-	p.t.Helper()
-	contains(p.t, p.read(name), old)
-	p.write(name, strings.Replace(p.read(name), old, replacement, 1))
-}
-
-// calls returns the last run's commands that begin with the given words.
-func (p *project) calls(words string) [][]string {
-	p.t.Helper()
-	var calls [][]string
-	for line := range strings.Lines(p.read("calls")) {
-		if strings.HasPrefix(line, strings.ReplaceAll(words, " ", "\t")) {
-			calls = append(calls, strings.Split(strings.TrimSuffix(line, "\n"), "\t"))
+func (p *project) built() (names []string) {
+	for _, c := range p.calls {
+		if c.is("functions deploy") {
+			names = append(names, c.last())
 		}
 	}
-	return calls
+	return slices.Sorted(slices.Values(names))
 }
 
-// wantCall requires one command that begins with the given words, and has the given arguments.
-func (p *project) wantCall(words string, args ...string) {
+func (p *project) commands() (all string) {
+	for _, c := range p.calls {
+		all += c.String() + "\n"
+	}
+	return all
+}
+
+func (p *project) sameAs(what string, other *project) {
 	p.t.Helper()
-	calls := p.calls(words)
-	if len(calls) != 1 {
-		p.t.Fatalf("%q was run %d times, want once", words, len(calls))
-	}
-	for _, arg := range args {
-		if !slices.Contains(calls[0], arg) {
-			p.t.Errorf("%q lacks %s", calls[0], arg)
-		}
+	if diff := gocmp.Diff(other.holdings, p.holdings, cmpopts.IgnoreUnexported(database{}, secret{}, function{})); diff != "" {
+		p.t.Errorf("%s (-want +got):\n%s", what, diff)
 	}
 }
 
-func need(t *testing.T, program string) string {
-	t.Helper()
-	path, err := exec.LookPath(program)
-	if err != nil {
-		t.Skipf("%s is not installed", program)
-	}
-	return path
-}
+func keys[T any](m map[string]T) []string { return slices.Sorted(maps.Keys(m)) }
 
 func check(t *testing.T, err error) {
 	t.Helper()
@@ -223,14 +217,25 @@ func check(t *testing.T, err error) {
 
 func equal[T any](t *testing.T, what string, got, want T) {
 	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
+	if diff := gocmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
 		t.Errorf("%s (-want +got):\n%s", what, diff)
 	}
 }
 
-func contains(t *testing.T, text, want string) {
+func contains(t *testing.T, text string, want ...string) {
 	t.Helper()
-	if !strings.Contains(text, want) {
-		t.Errorf("want %q in:\n%s", want, text)
+	for _, words := range want {
+		if !strings.Contains(text, words) {
+			t.Errorf("want %q in:\n%s", words, text)
+		}
+	}
+}
+
+func lacks(t *testing.T, text string, unwanted ...string) {
+	t.Helper()
+	for _, words := range unwanted {
+		if strings.Contains(text, words) {
+			t.Errorf("found %q in:\n%s", words, text)
+		}
 	}
 }

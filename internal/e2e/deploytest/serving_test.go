@@ -16,7 +16,9 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -43,11 +45,12 @@ type deployment struct {
 	env             []string
 }
 
-func TestStagedFunctions(t *testing.T) {
+func TestSlowStagedFunctions(t *testing.T) {
 	d := &deployment{project: dbtest.Project()}
-	p := newProject(t, strings.Replace(both, "studio-prod", d.project, 1))
+	config, out := filepath.Join(t.TempDir(), "config.yaml"), t.TempDir()
+	check(t, os.WriteFile(config, []byte(strings.Replace(both, "studio-prod", d.project, 1)), 0o600))
 	var err error
-	d.binary, err = staged.BuildAll(t.Context(), p.path("config.yaml"), p.path("out"))
+	d.binary, err = staged.BuildAll(t.Context(), config, out)
 	check(t, err)
 
 	// It plays the Auth emulator. It is also the metadata server and the proxy,
@@ -150,7 +153,7 @@ func (d *deployment) testTriggers(t *testing.T) {
 			check(t, step.send(t.Context(), d.start(t, step.function, dbtest.EmulatorHost(t), t.Output()), 1))
 		})
 	}
-	for _, name := range allFunctions {
+	for _, name := range functionNames(t, both) {
 		contains(t, strings.Join(served, " "), name)
 	}
 
@@ -171,7 +174,7 @@ func (d *deployment) testTriggers(t *testing.T) {
 }
 
 // Registered with functions.CloudEvent, the function hangs. That takes a race,
-// so TestEveryStagedFolderBuildsAlone checks the registration itself too.
+// so TestSlowEveryStagedFolderBuildsAlone checks the registration itself too.
 func (d *deployment) testManyNotifications(t *testing.T) {
 	var log bytes.Buffer
 	if !t.Run("answers", func(t *testing.T) { // a test notification needs no database

@@ -3,35 +3,32 @@
 package deploytest
 
 import (
-	"io/fs"
+	"errors"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/coinledger/coinledger"
-	"github.com/coinledger/coinledger/internal/fake/dbtest"
+	"github.com/coinledger/coinledger/functions"
+	"github.com/coinledger/coinledger/internal/cli/deploy"
 )
 
-func TestMain(m *testing.M) { dbtest.Main(m) }
-
-func TestEveryStagedFolderBuildsAlone(t *testing.T) {
+func TestSlowEveryStagedFolderBuildsAlone(t *testing.T) {
 	t.Parallel()
-	p := newProject(t, string(coinledger.ExampleConfig))
-	p.env = []string{"GOPROXY=off"}
-	p.deploy("--stage", "cloud/out")
-	equal(t, "commands run", p.calls(""), nil)
-	equal(t, "folders", p.names("out"), allFunctions)
-	packages, err := os.ReadDir("../../../functions")
-	check(t, err)
-	for _, entry := range packages {
-		if entry.IsDir() {
-			contains(t, strings.ToLower(strings.Join(allFunctions, " ")), entry.Name())
-		}
+	product := deploy.Coinledger
+	product.Functions = nil
+	for _, f := range functions.All {
+		f.When = functions.When{}
+		product.Functions = append(product.Functions, f)
 	}
+	out := t.TempDir()
+	staged, err := deploy.Stage(product, parseConfig(t, both), "", out)
+	check(t, err)
+	equal(t, "folders", len(staged), len(functions.All))
 
 	// The build cache is keyed by path, so in one place shared/ compiles only once.
-	folder := p.path("cloud/building")
+	folder := filepath.Join(out, "building")
 	goTool := func(args ...string) string {
 		cmd := exec.CommandContext(t.Context(), "go", args...)
 		cmd.Dir = folder
@@ -42,19 +39,12 @@ func TestEveryStagedFolderBuildsAlone(t *testing.T) {
 		}
 		return string(out)
 	}
-	for _, name := range allFunctions {
-		check(t, os.RemoveAll(folder))
-		check(t, os.Rename(p.path("cloud/out/"+name), folder))
-		equal(t, name, p.names("building"), []string{".gcloudignore", "config.json", "function.go", "functions", "go.mod", "go.sum", "shared"})
-		equal(t, name+"'s functions", p.names("building/functions"), []string{strings.ToLower(name)})
-		contains(t, p.read("cloud/building/function.go"), `functions.HTTP("`+name+`", `)
-		check(t, fs.WalkDir(os.DirFS(folder), ".", func(file string, _ fs.DirEntry, err error) error {
-			if strings.HasSuffix(file, "_test.go") || strings.HasSuffix(file, "testdata") {
-				t.Errorf("%s: %s was staged", name, file)
-			}
-			return err
-		}))
-		goTool("build", "-buildvcs=false", "./...")
+	for _, name := range staged {
+		check(t, errors.Join(os.RemoveAll(folder), os.Rename(filepath.Join(out, name), folder)))
+		root, err := os.ReadFile(filepath.Join(folder, "function.go"))
+		check(t, err)
+		contains(t, string(root), `functions.HTTP("`+name+`", `)
+		goTool("build", "-buildvcs=false", ".")
 
 		if name != "spendCoins" && name != "verifyReceipt" {
 			continue

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/coinledger/coinledger/shared/ledger/config"
+	"github.com/coinledger/coinledger/shared/ledger/setup"
 	"github.com/coinledger/coinledger/shared/platform/auth"
 	"github.com/coinledger/coinledger/shared/platform/db"
 	"github.com/coinledger/coinledger/shared/platform/logs"
@@ -57,11 +58,11 @@ func production(configJSON []byte, log *slog.Logger) (*Env, error) {
 	}
 	cfg := new(config.Config)
 	if err := json.Unmarshal(configJSON, cfg); err != nil {
-		return nil, fmt.Errorf("config.json is not as deploy.sh wrote it: %w", err)
+		return nil, fmt.Errorf("config.json is not as the deployment wrote it: %w", err)
 	}
-	redactor, err := redact.New(redact.Secret(os.Getenv("COINLEDGER_LOG_KEY")))
+	redactor, err := redact.New(redact.Secret(os.Getenv(setup.LogKey.Variable)))
 	if err != nil {
-		return nil, fmt.Errorf("COINLEDGER_LOG_KEY: %w", err)
+		return nil, fmt.Errorf("%s: %w", setup.LogKey.Variable, err)
 	}
 	firestore, err := db.OpenFirestore(context.Background(), cfg.Project, cfg.Database)
 	if err != nil {

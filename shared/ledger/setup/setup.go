@@ -34,6 +34,9 @@ type Secret struct {
 	Check func(value string) error
 }
 
+// LogKey keys the fingerprints in the logs. A deployment generates it, and every function but a page gets it.
+var LogKey = Secret{Name: "log-key", Variable: "COINLEDGER_LOG_KEY", Label: "log key"}
+
 // ID is the secret's name in Secret Manager.
 func (s Secret) ID() string { return "coinledger-" + s.Name }
 
