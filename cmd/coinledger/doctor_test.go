@@ -136,7 +136,7 @@ func TestDoctorCommand(t *testing.T) {
 		"Auth is down":      {func(d *deployment) { d.authFailure = fault.New(fault.Busy, "out of reach") }, "oo oooo ofo oo", "#firebase-unavailable"},
 
 		"players can write": {func(d *deployment) {
-			edit(d, "region:", "database: (default)\nregion:")
+			edit(d, "database: coins", "database: (default)")
 			d.rulesAllow = regexp.MustCompile(`^get coinWallets/UID|^create coinWallets/UID/entitlements`)
 		}, "oo oooo ooo of", "any player can write coinWallets/UID/entitlements/a: change your rules"},
 		"players can spy":    {func(d *deployment) { d.rulesAllow = regexp.MustCompile(`^get coinWallets/\w+$`) }, "oo oooo ooo of", "can read coinWallets/another:"},

@@ -17,7 +17,7 @@ const repository = "https://github.com/coinledger/coinledger"
 var root = &cobra.Command{
 	Use:           "coinledger",
 	Short:         "The coin backend for Firebase apps",
-	Long:          "The coin backend for Firebase apps.\n\nThe manual (docs/) and deploy.sh are in " + repository,
+	Long:          "The coin backend for Firebase apps.\n\nThe manual (docs/) is in " + repository,
 	SilenceUsage:  true,
 	SilenceErrors: true,
 }

@@ -114,7 +114,7 @@ func (o *office) runWith(ctx context.Context, stdin io.Reader, args []string) tr
 		return oauth2.StaticTokenSource(&oauth2.Token{AccessToken: "the-user"})
 	}, o.terminal}
 	cmd := &cobra.Command{SilenceUsage: true, SilenceErrors: true}
-	cmd.AddCommand(initCommand(), lookupCommand(w), refundsCommand(w), creditCommand(w), transferCommand(w), eraseCommand(w), operatorsCommand(w), doctorCommand(w), catalogCommand(w))
+	cmd.AddCommand(initCommand(), deployCommand(), lookupCommand(w), refundsCommand(w), creditCommand(w), transferCommand(w), eraseCommand(w), operatorsCommand(w), doctorCommand(w), catalogCommand(w))
 	cmd.AddCommand(adjustCommand(w), reverseCommand(w), grantCommand(w), importCommand(), reportCommand(), exportCommand())
 	var out, said bytes.Buffer
 	cmd.SetArgs(args)

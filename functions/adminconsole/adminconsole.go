@@ -94,7 +94,7 @@ func render(settings Settings) []byte {
 	return page.Bytes()
 }
 
-// Entry returns the deployed function. deploy.sh sets the API key.
+// Entry returns the deployed function. A deployment sets the API key.
 func Entry(configJSON []byte) http.HandlerFunc {
 	cfg := new(config.Config)
 	if err := json.Unmarshal(configJSON, cfg); err != nil {

@@ -38,7 +38,7 @@ type History struct {
 // Publication describes one version.
 type Publication struct {
 	Version     int64     `json:"version"`
-	Fingerprint string    `json:"fingerprint"` // deploy.sh looks for it right after version
+	Fingerprint string    `json:"fingerprint"`
 	PublishedAt time.Time `json:"publishedAt"`
 	By          string    `json:"by"`
 	Reason      string    `json:"reason"`
