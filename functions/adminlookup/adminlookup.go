@@ -35,6 +35,8 @@ type request struct {
 	Query string `json:"query"`
 	UID   string `json:"uid"`
 	service.Subject
+	filter
+	LicenseID string  `json:"licenseId"`
 	PageSize  api.Int `json:"pageSize"`
 	PageToken string  `json:"pageToken"`
 }
@@ -45,6 +47,10 @@ func (r request) check() error {
 	switch {
 	case r.Query != "" && r.View != "search":
 		return fault.New(fault.InvalidRequest, "query goes with the view search")
+	case r.isSet() && r.View != "timeline":
+		return fault.New(fault.InvalidRequest, "kinds, currency, from and until go with the view timeline")
+	case r.LicenseID != "" && r.View != "subscription":
+		return fault.New(fault.InvalidRequest, "licenseId goes with the view subscription")
 	case r.View == "" && (r.UID != "") == r.Named():
 		return fault.New(fault.InvalidRequest, "give exactly one of uid, receipt, orderId and receiptId")
 	case r.View != "" && (r.Named() || r.UID != "" && !aboutPlayer):
@@ -80,7 +86,9 @@ func answer(p *pager, s *service.Service, caller auth.Caller, r request) (any, e
 	case "player":
 		return describePlayer(p, s, r.UID)
 	case "timeline":
-		return timeline(p, s.Config, r.UID), nil
+		return timeline(p, s, r.UID, r.filter)
+	case "subscription":
+		return describeSubscription(p, s, r.LicenseID)
 	case "operator":
 		return describeOperator(p, s, caller)
 	case "held":
@@ -94,7 +102,7 @@ func answer(p *pager, s *service.Service, caller auth.Caller, r request) (any, e
 	case "actions":
 		return recentActions(p), nil
 	}
-	return nil, fault.New(fault.InvalidRequest, "view must be search, player, timeline, operator, held, debts, refunders, unmatchedRefunds or actions")
+	return nil, fault.New(fault.InvalidRequest, "view must be search, player, timeline, subscription, operator, held, debts, refunders, unmatchedRefunds or actions")
 }
 
 func lookUpStored(p *pager, s *service.Service, r request) (out Answer, err error) {

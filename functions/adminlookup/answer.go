@@ -40,18 +40,19 @@ type Wallet struct {
 	Refunds      int64                  `json:"refunds,omitzero"`
 	FirstBonuses []string               `json:"firstBonuses,omitzero"`
 	DebtSince    time.Time              `json:"debtSince,omitzero"`
-	Expiring     []Expiring             `json:"expiring,omitzero"`
+	Expiring     []api.Expiring         `json:"expiring,omitzero"`
+	Reservations []Reservation          `json:"reservations,omitzero"`
 	MovingTo     string                 `json:"movingTo,omitzero"`
 	MoveID       string                 `json:"moveId,omitzero"`
 	MovingSince  time.Time              `json:"movingSince,omitzero"`
 	Incoming     []string               `json:"incoming,omitzero"`
 }
 
-// Expiring is free coins that expire at one time.
-type Expiring struct {
-	Currency  string    `json:"currency"`
-	Amount    int64     `json:"amount"`
-	ExpiresAt time.Time `json:"expiresAt"`
+// Reservation is a charge that undoes itself unless it is settled in time.
+type Reservation struct {
+	EntryID  string      `json:"entryId"`
+	SettleBy time.Time   `json:"settleBy"`
+	Amounts  api.Amounts `json:"amounts,omitzero"`
 }
 
 // Entitlement is access to an item or a product.
@@ -90,6 +91,7 @@ type Purchase struct {
 	State        string    `json:"state"`
 	Status       string    `json:"status"`
 	HeldFor      string    `json:"heldFor,omitzero"`
+	HeldAccess   []string  `json:"heldAccess,omitzero"`
 	Owner        string    `json:"owner,omitzero"`
 	OwnerErased  bool      `json:"ownerErased,omitzero"`
 	Lines        []Line    `json:"lines"`
@@ -112,7 +114,9 @@ type Purchase struct {
 	Consumed     bool      `json:"consumed,omitzero"`
 	Acknowledged bool      `json:"acknowledged,omitzero"`
 	Credit       *Credit   `json:"credit,omitzero"`
+	Previous     *Previous `json:"previous,omitzero"`
 	Refunded     Share     `json:"refunded,omitzero"`
+	RefundSeenAt time.Time `json:"refundSeenAt,omitzero"`
 	CutShort     Share     `json:"cutShort,omitzero"`
 	Entries      int64     `json:"entries,omitzero"`
 	Rebuys       int64     `json:"rebuys,omitzero"`
@@ -176,6 +180,12 @@ type Credit struct {
 	Consumables  []string         `json:"consumables,omitzero"`
 	Permanent    bool             `json:"permanent,omitzero"`
 	At           time.Time        `json:"at"`
+}
+
+// Previous is what a refund took back of a purchase that the previous backend credited.
+type Previous struct {
+	Worth map[string]api.Balance `json:"worth"`
+	Net   map[string]api.Balance `json:"net"`
 }
 
 // License is a subscription or a permanent product.

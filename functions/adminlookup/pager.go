@@ -28,9 +28,10 @@ func newPage[T any](p *pager, rows []T) Page[T] { return Page[T]{rows, p.incompl
 
 // position is the last row that a list showed, with the number or the time that it is ordered by.
 type position struct {
-	ID  string    `json:"id"`
-	Seq int64     `json:"seq,omitempty"`
-	At  time.Time `json:"at,omitzero"`
+	ID     string      `json:"id"`
+	Seq    int64       `json:"seq,omitempty"`
+	At     time.Time   `json:"at,omitzero"`
+	Totals api.Amounts `json:"totals,omitempty"` // in a wallet's entries: the balances before that row
 }
 
 func positionOf(s doc.Snapshot, orderBy string) (position, error) {

@@ -12,6 +12,7 @@ import (
 	"github.com/coinledger/coinledger/shared/platform/auth"
 	"github.com/coinledger/coinledger/shared/purchases/credit"
 	"github.com/coinledger/coinledger/shared/purchases/service"
+	"github.com/coinledger/coinledger/shared/purchases/stores"
 )
 
 const chartEntries = 500
@@ -23,8 +24,9 @@ type Player struct {
 	Wallet  *Wallet  `json:"wallet"`  // as stored
 	// Balances leaves out the coins that have expired since the wallet was written.
 	Balances     map[string]api.Balance `json:"balances"`
-	Expiring     []Expiring             `json:"expiring,omitempty"`
+	Expiring     []api.Expiring         `json:"expiring,omitempty"`
 	History      map[string][]Point     `json:"history"`
+	HistoryCut   bool                   `json:"historyCut,omitempty"` // the wallet has older entries than History shows
 	Entitlements []Entitlement          `json:"entitlements"`
 	Licenses     []License              `json:"licenses"`
 	Incomplete   bool                   `json:"incomplete,omitempty"` // a list was cut at maxRows
@@ -47,7 +49,7 @@ type Point struct {
 }
 
 func describePlayer(p *pager, s *service.Service, uid string) (Player, error) {
-	current, err := boot.Preview(p.ctx, s.Env, func(t wallet.Tx) (wallet.Wallet, error) { return *t.Wallet(uid), nil })
+	current, err := readPresent(p, s, uid)
 	if err != nil {
 		return Player{}, err
 	}
@@ -60,15 +62,10 @@ func describePlayer(p *pager, s *service.Service, uid string) (Player, error) {
 	for currency, balance := range current.Balances {
 		out.Balances[currency] = api.Balance(balance)
 	}
-	for _, coins := range current.Expiring {
-		out.Expiring = append(out.Expiring, Expiring(coins))
-	}
-	latest := wallet.History(uid)
-	latest.Limit = chartEntries
-	out.History = history(out.Wallet, fetch[api.Entry](p, latest))
-	for currency, points := range out.History {
-		out.History[currency] = append(points, Point{later(out.Now, points[len(points)-1].At), current.Balances[currency].Total()})
-	}
+	out.Expiring = api.NewExpiring(current.Wallet, current.catalog)
+	entries := newLedger(p, uid, current, chartEntries)
+	out.History = history(entries, out.Now)
+	out.HistoryCut = entries.position.Seq > 1
 	// The wallet is worth showing even while Auth is down.
 	if account, err := s.Users.Find(p.ctx, uid); err == nil {
 		out.Account = (*Account)(&account)
@@ -76,25 +73,26 @@ func describePlayer(p *pager, s *service.Service, uid string) (Player, error) {
 	return out, nil
 }
 
-// history works back from a wallet's balances through its latest entries, which
-// come newest first. It returns each currency's balance over time, oldest first,
-// beginning with the balance before the oldest entry.
-func history(w *Wallet, entries []api.Entry) map[string][]Point {
+// history returns each currency's balance over the latest entries, oldest first.
+// It begins with the balance before those, and ends with the present.
+func history(entries *ledger, now time.Time) map[string][]Point {
 	points := map[string][]Point{}
-	for _, e := range entries {
-		if w == nil || e.Seq > w.Seq {
-			continue // written after the wallet was read
+	for range chartEntries {
+		e, more := entries.peek()
+		if !more {
+			break
 		}
+		entries.take()
 		// The last point is the balance before the newer entry, and so after this one.
-		series := points[e.Currency]
+		series := points[e.Entry.Currency]
 		if series == nil {
-			series = []Point{{e.At, w.Balances[e.Currency].Paid + w.Balances[e.Currency].Free}}
+			series = []Point{{later(now, e.At), *e.Balance}, {e.At, *e.Balance}}
 		}
 		after := &series[len(series)-1]
 		if e.At.Before(after.At) { // instances' clocks differ a little, and a chart can't run backwards
 			after.At = e.At
 		}
-		points[e.Currency] = append(series, Point{after.At, after.Total - e.Paid - e.Free})
+		points[e.Entry.Currency] = append(series, Point{after.At, entries.position.Totals[e.Entry.Currency]})
 	}
 	for _, series := range points {
 		slices.Reverse(series)
@@ -104,17 +102,24 @@ func history(w *Wallet, entries []api.Entry) map[string][]Point {
 
 func later(a, b time.Time) time.Time { return slices.MaxFunc([]time.Time{a, b}, time.Time.Compare) }
 
-// Operator is what the caller may still give or take today.
+// Operator is what the caller may still do today, and the names that the console needs.
 type Operator struct {
-	UID        string      `json:"uid"`
-	Currencies []string    `json:"currencies"`
-	Allowance  api.Amounts `json:"allowance"`
-	Remaining  api.Amounts `json:"remaining"`
+	UID        string            `json:"uid"`
+	Currencies []string          `json:"currencies"`
+	Allowance  api.Amounts       `json:"allowance"`
+	Remaining  api.Amounts       `json:"remaining"`
+	MayPublish bool              `json:"mayPublish"`
+	Stores     map[string]string `json:"stores"`  // their labels, by name
+	MovedIn    bool              `json:"movedIn"` // another backend credited the purchases from before creditFrom
 }
 
 func describeOperator(p *pager, s *service.Service, caller auth.Caller) (Operator, error) {
 	return boot.Preview(p.ctx, s.Env, func(t wallet.Tx) (Operator, error) {
-		out := Operator{UID: caller.UID, Allowance: api.Amounts{}, Remaining: api.Amounts{}}
+		out := Operator{UID: caller.UID, Allowance: api.Amounts{}, Remaining: api.Amounts{}, MayPublish: caller.MayPublish, Stores: map[string]string{}}
+		out.MovedIn = !s.Config.CreditFrom.IsZero()
+		for _, store := range stores.All {
+			out.Stores[string(store.Name)] = store.Label
+		}
 		out.Currencies = slices.DeleteFunc(t.Catalog.CurrencyIDs(), func(id string) bool { return t.Catalog.HasEnded(id, t.Now) })
 		used := operator.OpenUsed(t.Tx, caller.UID).Today(t.Now)
 		for currency, allowed := range operator.ParseAllowance(caller.Allowance) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/coinledger/coinledger/shared/ledger/api"
+	"github.com/coinledger/coinledger/shared/ledger/catalog"
 	"github.com/coinledger/coinledger/shared/ledger/operator"
 	"github.com/coinledger/coinledger/shared/platform/db"
 	"github.com/coinledger/coinledger/shared/platform/doc"
@@ -90,9 +91,11 @@ func findRefs(p *pager, s *service.Service, sub service.Subject) (refs []purchas
 		}
 		return []purchase.Ref{ref}, nil
 	}
-	if sub.OrderID != "" && sub.Store == string(purchase.GooglePlay) {
+	if sub.OrderID != "" {
 		for _, r := range fetch[Purchase](p, credit.RecordsOfOrder(strings.TrimSpace(sub.OrderID))) {
-			refs = append(refs, purchase.Ref{ID: r.ID, LicenseID: r.LicenseID})
+			if r.Store == sub.Store {
+				refs = append(refs, purchase.Ref{ID: r.ID, LicenseID: r.LicenseID})
+			}
 		}
 	}
 	if len(refs) == 0 && p.err == nil {
@@ -116,7 +119,11 @@ func describeNamed(p *pager, s *service.Service, sub service.Subject, ref purcha
 			out.StoreError = fault.From(err).Message
 			return
 		}
-		r = unrecorded(found)
+		c, err := s.LatestCatalog(p.ctx)
+		if p.err = err; err != nil {
+			return
+		}
+		r = unrecorded(found, c)
 		out.Unrecorded = append(out.Unrecorded, *r)
 	}
 	if r.Owner != "" || r.AccountToken == "" {
@@ -130,7 +137,7 @@ func describeNamed(p *pager, s *service.Service, sub service.Subject, ref purcha
 	}
 }
 
-func unrecorded(p purchase.Purchase) *Purchase {
+func unrecorded(p purchase.Purchase, c *catalog.Catalog) *Purchase {
 	r := &Purchase{
 		ID: p.ID,
 		Ref: Ref{
@@ -142,6 +149,9 @@ func unrecorded(p purchase.Purchase) *Purchase {
 	}
 	for _, line := range p.Lines {
 		r.Lines = append(r.Lines, Line{ProductID: line.ProductID, Quantity: line.Quantity, Plan: line.Plan, Rental: line.Rental})
+		if _, listed := c.Products[line.ProductID]; !listed && len(c.History[line.ProductID]) == 0 {
+			r.HeldFor = string(fault.UnknownProduct) // as it will be, once its receipt arrives
+		}
 	}
 	if p.Refund != nil {
 		r.Refunded = Share{Parts: p.Refund.Parts, Of: p.Refund.Of}

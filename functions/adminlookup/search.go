@@ -3,6 +3,7 @@ package adminlookup
 import (
 	"log/slog"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -12,26 +13,25 @@ import (
 	"github.com/coinledger/coinledger/shared/platform/fault"
 	"github.com/coinledger/coinledger/shared/platform/logs"
 	"github.com/coinledger/coinledger/shared/purchases/credit"
-	"github.com/coinledger/coinledger/shared/purchases/purchase"
 	"github.com/coinledger/coinledger/shared/purchases/service"
+	"github.com/coinledger/coinledger/shared/purchases/stores"
 )
 
 const maxQueryLength = 512
 
-// What a search's text can be.
+// What a search's text can be. An order number's kind is its store's name and orderSuffix.
 const (
-	kindUID        = "uid"
-	kindEmail      = "email"
-	kindReceiptID  = "receipt_id"
-	kindPlayOrder  = "google_play_order"
-	kindAppleOrder = "app_store_order"
+	kindUID         = "uid"
+	kindEmail       = "email"
+	kindReceiptID   = "receipt_id"
+	kindTransaction = "transaction_id"
+	orderSuffix     = "_order"
 )
 
 var (
-	emailPattern     = regexp.MustCompile(`^[^@]{1,64}@[^@]{1,189}$`)
-	playOrderPattern = regexp.MustCompile(`^(?i:GPA\.[0-9.-]+|\d{10,}\.\d{10,}[0-9.]*)$`)
-	// Apple documents no form. Its numbers are shorter than Firebase's uids, which have 28 characters.
-	appleOrderPattern = regexp.MustCompile(`^[A-Za-z0-9]{8,20}$`)
+	emailPattern = regexp.MustCompile(`^[^@]{1,64}@[^@]{1,189}$`)
+	// How an email program copies an address: Jane <jane@mail.test>, or mailto:jane@mail.test?subject=Hi.
+	wrappedEmail = regexp.MustCompile(`(?i)(?:<(?:mailto:)?|mailto:)([^<>?]+@[^<>?]+)`)
 )
 
 // Found is the answer to a search.
@@ -53,26 +53,39 @@ type Match struct {
 // text picks up when it is copied from an email.
 func invisible(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) }
 
+// bare removes what comes along when a name is copied out of a sentence.
+func bare(query string) string {
+	text := strings.Join(strings.FieldsFunc(query, invisible), "")
+	if match := wrappedEmail.FindStringSubmatch(text); match != nil {
+		text = match[1]
+	}
+	return strings.TrimFunc(text, func(r rune) bool { return r == '<' || r == '>' || unicode.IsPunct(r) && r != '_' && r != '-' })
+}
+
 func search(p *pager, s *service.Service, query string) (Found, error) {
-	// Only a uid can have a space inside it.
-	uid, text := strings.TrimFunc(query, invisible), strings.Join(strings.FieldsFunc(query, invisible), "")
-	if text == "" || len(query) > maxQueryLength {
+	// A uid may have spaces and punctuation of its own, so it is tried as it was typed first.
+	uid, text := strings.TrimFunc(query, invisible), bare(query)
+	if uid == "" || len(query) > maxQueryLength {
 		return Found{}, fault.New(fault.InvalidRequest, "query must have 1 to %d characters", maxQueryLength)
 	}
-	validUID := callable.CheckUID("uid", uid) == nil
-	hasWallet := validUID && get[Wallet](p, wallet.Path(uid)) != nil
+	hasWallet := func(uid string) bool {
+		return callable.CheckUID("uid", uid) == nil && get[Wallet](p, wallet.Path(uid)) != nil
+	}
+	isPlayer := hasWallet(uid)
+	if !isPlayer && text != uid && hasWallet(text) {
+		uid, isPlayer = text, true
+	}
 
-	// A uid can look like anything, so it hides no other match, except one that only Apple could rule out.
-	found := Found{Kind: kindOf(text), Matches: []Match{}}
-	if !hasWallet || found.Kind != kindAppleOrder {
+	// A uid can look like anything, so it hides no other match, except one that only a store could rule out.
+	found := Found{Kind: kindOf(text), Matches: findRecorded(p, text)}
+	if len(found.Matches) == 0 && (!isPlayer || !strings.HasSuffix(found.Kind, orderSuffix)) {
 		matches, err := findByKind(p, s, found.Kind, text)
 		if err != nil {
 			return found, err
 		}
 		found.Matches = append(found.Matches, matches...)
 	}
-	isPlayer := hasWallet
-	if validUID && !hasWallet && len(found.Matches) == 0 {
+	if !isPlayer && len(found.Matches) == 0 && callable.CheckUID("uid", uid) == nil {
 		account, err := s.Users.Find(p.ctx, uid)
 		if err != nil {
 			return found, err
@@ -96,36 +109,54 @@ func kindOf(text string) string {
 		return kindReceiptID
 	case emailPattern.MatchString(text):
 		return kindEmail
-	case playOrderPattern.MatchString(text):
-		return kindPlayOrder
-	case appleOrderPattern.MatchString(text):
-		return kindAppleOrder
+	}
+	for _, store := range stores.All {
+		if store.OrderNumber != nil && store.OrderNumber.MatchString(text) {
+			return string(store.Name) + orderSuffix
+		}
 	}
 	return ""
 }
 
+// findRecorded finds purchases by the numbers that their pages show, whichever store they are from.
+func findRecorded(p *pager, text string) []Match {
+	matches := []Match{}
+	if text == "" {
+		return matches
+	}
+	for _, r := range fetch[Purchase](p, credit.RecordsOfOrder(text)) {
+		matches = append(matches, Match{Kind: r.Store + orderSuffix, Store: r.Store, OrderID: r.OrderID})
+	}
+	for _, r := range fetch[Purchase](p, credit.RecordsOfTransaction(text)) {
+		if r.OrderID != text {
+			matches = append(matches, Match{Kind: kindTransaction, ReceiptID: r.ID})
+		}
+	}
+	return slices.Compact(matches)
+}
+
 func findByKind(p *pager, s *service.Service, kind, text string) (matches []Match, err error) {
-	switch kind {
-	case kindEmail:
+	switch store, isOrder := strings.CutSuffix(kind, orderSuffix); {
+	case kind == kindEmail:
 		uids, err := s.Users.FindByEmail(p.ctx, text)
 		for _, uid := range uids {
 			matches = append(matches, Match{Kind: kind, UID: uid})
 		}
 		return matches, err
-	case kindReceiptID:
+	case kind == kindReceiptID:
 		if id := strings.ToLower(text); isStored(p, id) {
 			return []Match{{Kind: kind, ReceiptID: id}}, nil
 		}
-	case kindPlayOrder, kindAppleOrder:
-		order := service.Subject{OrderID: strings.ToUpper(text)}
-		order.Store = strings.TrimSuffix(kind, "_order")
-		if s.Stores[purchase.Store(order.Store)] == nil {
-			return nil, nil
-		}
-		if _, err = findRefs(p, s, order); err == nil {
-			return []Match{{Kind: kind, Store: order.Store, OrderID: order.OrderID}}, nil
-		} else if !fault.Is(err, fault.UnknownOrder) {
-			return nil, err
+	case isOrder:
+		// A number that was retyped may have lost its capitals.
+		for _, id := range slices.Compact([]string{text, strings.ToUpper(text)}) {
+			order := service.Subject{OrderID: id}
+			order.Store = store
+			if _, err = findRefs(p, s, order); err == nil {
+				return []Match{{Kind: kind, Store: store, OrderID: id}}, nil
+			} else if !fault.Is(err, fault.UnknownOrder, fault.AppNotAllowed) {
+				return nil, err
+			}
 		}
 	}
 	return nil, nil

@@ -137,7 +137,7 @@ func TestThePlayersViewHasTheBalanceOverTime(t *testing.T) {
 			for _, p := range player.List("history.coins") {
 				points = append(points, fmt.Sprint(w.Now().Sub(p.Time("at")).Minutes(), ":", p.Int("total")))
 			}
-			same(t, "minutes ago, and the balance", points, []string{"4:0", "4:100", "3:90", "2:97", "0:90"})
+			same(t, "minutes ago, and the balance", points, []string{"4:0", "4:100", "3:90", "2:97", "1:90", "0:90"})
 			same(t, "free coins after their expiry", player.Int("balances.coins.free"), 0)
 			same(t, "email", player.Text("account.email"), "a@example.com")
 		})

@@ -94,6 +94,7 @@ type Entry struct {
 	Paid      int64           `json:"paid"`
 	Free      int64           `json:"free"`
 	At        time.Time       `json:"at"`
+	DueAt     time.Time       `json:"dueAt,omitzero"` // when it happened, if it was written later
 	Source    string          `json:"source,omitempty"`
 	ReceiptID string          `json:"receiptId,omitempty"`
 	Store     string          `json:"store,omitempty"`
