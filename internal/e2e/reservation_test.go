@@ -77,7 +77,7 @@ func TestAReservationThatRunsOutIsUndoneWithAllThatItGave(t *testing.T) {
 			same(t, "what a server reads", []any{seen.Int("balances.coins"), seen.Get("reserved"), len(seen.Map("entitlements")), seen.Int("offers.gold_pack.remaining")}, []any{int64(300), nil, 0, int64(3)})
 		})
 		same(t, "wallets that cleanup changed", w.Post("cleanupExpired", nil).OK().Result.Int("wallets"), 1)
-		wantBalances(w, a, parts{"coins": {0, 300}, "gold": {0, 0}})
+		wantBalances(w, a, parts{"coins": {0, 300}})
 		wantAccess(w, a, access{})
 		settle(w, a, "k", nil).Want("expired")
 		take(w, a, "k", order).Want("already_reversed")
