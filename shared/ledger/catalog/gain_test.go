@@ -194,6 +194,26 @@ func TestOneGainIsFoundAmongManyCurrencies(t *testing.T) {
 	}
 }
 
+// The values span 10^450, which is more than floating point holds.
+func TestARingThroughEveryCurrencyIsJudgedExactly(t *testing.T) {
+	for _, extra := range []int64{0, 1} {
+		c := market(catalog.MaxCurrencies, 0, 0)
+		for i := range catalog.MaxCurrencies {
+			price, gives := int64(1), int64(catalog.MaxAmount-1)
+			if i >= catalog.MaxCurrencies/2 {
+				price, gives = gives, price
+			} else if i == 7 {
+				gives += extra
+			}
+			c.Items[fmt.Sprint("i", i)] = catalog.Item{Repeatable: true,
+				Price: catalog.Amounts{fmt.Sprint("c", i): price}, Gives: catalog.Amounts{fmt.Sprint("c", (i+1)%catalog.MaxCurrencies): gives}}
+		}
+		if m := catalog.Check(c); (m != nil) != (extra > 0) {
+			t.Errorf("with %d extra: %.200v", extra, m)
+		}
+	}
+}
+
 // The first case has no unlimited item, so the others can be read as multiples of it.
 func BenchmarkCheckOf50000Items(b *testing.B) {
 	limited := market(100, 50_000, 5000)
