@@ -65,7 +65,7 @@ func invalid(format string, args ...any) error {
 	for _, arg := range args {
 		quoted, _ := arg.(error)
 		if m, ok := errors.AsType[*catalog.Mistake](quoted); ok {
-			refusal.With(map[string]any{"path": m.Path, "problem": m.Text})
+			refusal = refusal.With(map[string]any{"path": m.Path, "problem": m.Text})
 		}
 	}
 	return refusal
