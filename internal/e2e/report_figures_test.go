@@ -6,6 +6,7 @@ import (
 	"math/big"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/coinledger/coinledger/internal/cli/books"
 	. "github.com/coinledger/coinledger/internal/e2e/backendtest"
@@ -113,6 +114,21 @@ func TestCoinsThatComeBackAfterATransferKeepTheirPrice(t *testing.T) {
 		account.WantBalance(400, 0)
 		wantFigures(w, report(w, monthOf(w, 0)), map[string]any{
 			"deferredRevenue.opening.JPY": "700", "unspentValue.JPY": "5700", "currencies.coins.unspent.withoutPrice": 0,
+		})
+	})
+}
+
+func TestTheRefundOfAnImportedPurchaseIsNoRevenue(t *testing.T) {
+	each(t, func(_ *testing.T, w *World) {
+		cutOverIn(w, time.Hour)
+		r := buyEarlier(w, Play, sale{token: oldID})
+		w.Advance(2 * time.Hour)
+		importPlayers(w, "uid,paid,paidValue,valueCurrency,accountToken\na,150,300,JPY,"+oldID+"\n")
+		refund(w, r, 0)
+		w.Deliver()
+		w.Player("a").WantBalance(50, 0)
+		wantFigures(w, report(w, monthOf(w, 0)), map[string]any{
+			"deferredRevenue.refunded.JPY": "-200", "deferredRevenue.recognised": "map[]", "unspentValue.JPY": "100",
 		})
 	})
 }

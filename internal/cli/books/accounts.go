@@ -41,13 +41,13 @@ type account struct {
 }
 
 // readAccount cuts a wallet's history at both ends of a period, by the same rule.
-func (s Source) readAccount(l *lots.Ledger, p Period) account {
+func (s Source) readAccount(l *lots.Ledger, unwritten []lots.Entry, p Period) account {
 	since := l.Since(p.From)
 	a := account{Ledger: l, opening: wallet.Balances{}.Plus(l.Wallet.Balances), openingSeq: l.Wallet.Seq - int64(len(since))}
 	for _, e := range since {
 		a.opening[e.Currency] = a.opening[e.Currency].Minus(e.Balance)
 	}
-	for e, at := range s.dated(l, since, p) {
+	for e, at := range s.dated(l, append(since, unwritten...), p) {
 		if at.Before(p.From) {
 			a.opening[e.Currency] = a.opening[e.Currency].Plus(e.Balance)
 		} else if at.Before(p.Until) {
@@ -113,7 +113,7 @@ func (w *walk[T]) visit(ctx context.Context, page []doc.Snapshot) error {
 	for i, stored := range wallets {
 		if stored.Seq > 0 {
 			running.Go(func() error {
-				results[i] = w.readWallet(lots.Open(ctx, w.DB, page[i].Path.ID(), stored))
+				results[i] = w.readWallet(ctx, page[i], stored)
 				return nil
 			})
 		}
@@ -146,11 +146,13 @@ func (w *walk[T]) visit(ctx context.Context, page []doc.Snapshot) error {
 	return nil
 }
 
-func (w *walk[T]) readWallet(l *lots.Ledger) (result visited[T]) {
+func (w *walk[T]) readWallet(ctx context.Context, snapshot doc.Snapshot, stored wallet.Wallet) (result visited[T]) {
+	l := lots.Open(ctx, w.DB, snapshot.Path.ID(), stored)
 	if l.Wallet.Format > wallet.Format {
 		return visited[T]{err: fmt.Errorf("it has format %d; upgrade this command", l.Wallet.Format)}
 	}
-	a := w.readAccount(l, w.period)
+	unwritten, err := w.unwritten(ctx, snapshot, stored.Seq)
+	a := w.readAccount(l, unwritten, w.period)
 	first := a.entries
 	if len(first) == 0 || first[0].Seq != 1 {
 		first = l.Find(doc.Where("", "seq", doc.Equal, int64(1)), 1)
@@ -160,6 +162,6 @@ func (w *walk[T]) readWallet(l *lots.Ledger) (result visited[T]) {
 		result.fingerprint = maphash.Comparable(w.seed, fmt.Sprint(e.ID, e.At.UnixMicro(), e.Attempt))
 	}
 	result.value = w.read(a)
-	result.err = l.Err()
+	result.err = cmp.Or(err, l.Err())
 	return result
 }

@@ -34,7 +34,7 @@ type entryRow struct {
 
 var entryColumns = []column[entryRow]{
 	{"uid", "STRING", "The wallet. An erased player's begins with erased:", func(e entryRow) any { return e.uid }},
-	{"entryId", "STRING", "Unique within the wallet; empty for an expiry that is not written yet", func(e entryRow) any { return e.ID }},
+	{"entryId", "STRING", "Unique within the wallet; empty if it is not written yet", func(e entryRow) any { return e.ID }},
 	{"seq", "INTEGER", "The entry's number in its wallet, or 0 if it is not written yet", func(e entryRow) any { return e.Seq }},
 	{"postedAt", "TIMESTAMP", "When it was written", func(e entryRow) any { return e.At }},
 	{"kind", "STRING", "Why the balance changed", func(e entryRow) any { return string(e.Kind) }},
@@ -53,7 +53,7 @@ var entryColumns = []column[entryRow]{
 	{"expiresAt", "TIMESTAMP", "When the coins that it gave expire", func(e entryRow) any { return e.ExpiresAt }},
 	{"reason", "STRING", "The reason that your server gave", func(e entryRow) any { return e.Reason }},
 	{"metadata", "STRING", "The JSON that the caller attached", func(e entryRow) any { return e.Metadata }},
-	{"dueAt", "TIMESTAMP", "When an expiry's coins expired, if that is known", func(e entryRow) any { return e.Due }},
+	{"dueAt", "TIMESTAMP", "When it counts, if that is before it was written, as for an expiry", func(e entryRow) any { return e.Due }},
 }
 
 func linesJSON(lines []wallet.Line) string {

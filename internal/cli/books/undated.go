@@ -2,84 +2,11 @@ package books
 
 import (
 	"cmp"
-	"iter"
-	"slices"
 	"time"
 
 	"github.com/coinledger/coinledger/shared/ledger/wallet"
 	"github.com/coinledger/coinledger/shared/purchases/lots"
 )
-
-// dated yields a wallet's entries with the times at which they count. Coins are
-// written off some time after they expire, and count when they expired. So it also
-// yields the expiries that have no entry yet.
-//
-// No entry counts before the operation that precedes it. Otherwise expired coins
-// that a reversal gives back would change a period that is closed.
-func (s Source) dated(l *lots.Ledger, entries []lots.Entry, p Period) iter.Seq2[lots.Entry, time.Time] {
-	return func(yield func(lots.Entry, time.Time) bool) {
-		var floor, written time.Time
-		all := slices.Concat(entries, s.unwritten(l.Wallet))
-		for i, e := range all {
-			if i > 0 && !writtenOffTogether(all[i-1], e) {
-				floor = written
-			}
-			parts := []lots.Entry{e}
-			crosses := func(cut time.Time) bool { return floor.Before(cut) && !e.At.Before(cut) }
-			if e.Kind == wallet.Expiry && e.Due.IsZero() && (crosses(p.From) || crosses(p.Until)) {
-				parts = s.splitUndated(l, e, p)
-			}
-			for _, part := range parts {
-				if !yield(part, later(floor, cmp.Or(part.Due, part.At))) {
-					return
-				}
-			}
-			written = later(written, e.At)
-		}
-	}
-}
-
-// writtenOffTogether reports whether two entries are expiries of one commit.
-func writtenOffTogether(a, b lots.Entry) bool {
-	return a.Kind == wallet.Expiry && b.Kind == wallet.Expiry && a.At.Equal(b.At)
-}
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
-}
-
-// unwritten returns the expiry entries that the wallet's next write will bring.
-func (s Source) unwritten(w wallet.Wallet) (entries []lots.Entry) {
-	for _, currency := range keys(w.Balances) {
-		left := w.Balances[currency].Free
-		add := func(amount int64, due time.Time) {
-			if left -= amount; amount != 0 {
-				entries = append(entries, lots.Entry{Entry: wallet.Entry{Kind: wallet.Expiry, Currency: currency, Balance: wallet.Balance{Free: -amount}, Due: due}})
-			}
-		}
-		end, ended := s.endBy(currency, s.Now)
-		for _, coins := range w.Expiring {
-			if coins.Currency == currency && !coins.ExpiresAt.After(end) {
-				add(coins.Amount, coins.ExpiresAt)
-			}
-		}
-		if ended {
-			add(left, end)
-		}
-	}
-	return entries
-}
-
-// endBy returns the currency's end if it has ended by a time, and otherwise that time.
-func (s Source) endBy(currency string, at time.Time) (end time.Time, ended bool) {
-	if s.Catalog.HasEnded(currency, at) {
-		return s.Catalog.EndOf(currency), true
-	}
-	return at, false
-}
 
 // splitUndated divides an expiry entry that doesn't say when its coins expired, as those of format 2 don't.
 // The parts expired after the period, in it, and before it. The dates come from the grants.
@@ -87,11 +14,14 @@ func (s Source) splitUndated(l *lots.Ledger, e lots.Entry, p Period) (parts []lo
 	// Each write takes off all that is due, so these coins expired after the write before.
 	var previous time.Time
 	for older := range l.Back(e.Seq - 1) {
-		if previous = older.At; !writtenOffTogether(older, e) {
+		if previous = older.At; older.Kind != wallet.Expiry || !older.At.Equal(e.At) {
 			break
 		}
 	}
-	end, _ := s.endBy(e.Currency, e.At)
+	end := e.At
+	if s.Catalog.HasEnded(e.Currency, e.At) {
+		end = s.Catalog.EndOf(e.Currency)
+	}
 	var found []wallet.Expiring
 	missing := -e.Free
 	if end.After(previous) {

@@ -1,0 +1,97 @@
+package books
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/coinledger/coinledger/shared/ledger/wallet"
+	"github.com/coinledger/coinledger/shared/platform/doc"
+	"github.com/coinledger/coinledger/shared/purchases/lots"
+)
+
+// dated yields a wallet's entries with the times at which they count. What time does
+// to a wallet, such as an expiry, is written later, and counts when it was due.
+//
+// No entry counts before the operation that precedes it. Otherwise expired coins
+// that a reversal gives back would change a period that is closed.
+func (s Source) dated(l *lots.Ledger, entries []lots.Entry, p Period) iter.Seq2[lots.Entry, time.Time] {
+	return func(yield func(lots.Entry, time.Time) bool) {
+		var floor time.Time
+		var previous lots.Entry
+		for _, e := range entries {
+			if e.At.Equal(previous.At) && follows(e, previous) {
+				e.Due = cmp.Or(e.Due, previous.Due)
+			}
+			if !e.At.Equal(previous.At) || !catchesUp(previous) {
+				floor = later(floor, previous.At)
+			}
+			previous = e
+			parts := []lots.Entry{e}
+			crosses := func(cut time.Time) bool { return floor.Before(cut) && !e.At.Before(cut) }
+			switch {
+			case e.Kind == refill: // it stands for many intervals, so only the time of writing is sure to stay the same
+				parts[0].Due = time.Time{}
+			case e.Kind == wallet.Expiry && e.Due.IsZero() && (crosses(p.From) || crosses(p.Until)):
+				parts = s.splitUndated(l, e, p)
+			}
+			for _, part := range parts {
+				if at := cmp.Or(part.Due, part.At); !at.IsZero() && !yield(part, later(floor, at)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+const refill wallet.Kind = "refill"
+
+// catchesUp reports whether an entry was written to bring its wallet up to the present.
+func catchesUp(e lots.Entry) bool {
+	return !e.Due.IsZero() || e.Kind == wallet.Expiry || e.Kind == refill
+}
+
+// follows reports whether an entry is a part or a consequence of the one before it.
+func follows(e, previous lots.Entry) bool {
+	return e.Kind == wallet.Settlement || e.Operation != "" && e.Operation == previous.Operation
+}
+
+// unwritten returns the entries that a wallet would get if it were opened now.
+// They have no id, number or time of writing yet.
+func (s Source) unwritten(ctx context.Context, stored doc.Snapshot, seq int64) (entries []lots.Entry, err error) {
+	var tx *doc.Tx
+	for read := []doc.Snapshot{stored}; ; {
+		tx = doc.NewTx(read, s.Now)
+		w := wallet.Tx{Tx: tx, Catalog: s.Catalog}.Wallet(stored.Path.ID())
+		if tx.Complete() {
+			if w.Seq == seq || tx.Err() != nil {
+				return nil, tx.Err()
+			}
+			break
+		}
+		more, err := s.DB.Get(ctx, slices.DeleteFunc(tx.Paths(false), tx.WasRead))
+		if err != nil {
+			return nil, err
+		}
+		read = append(read, more...)
+	}
+	for _, write := range tx.Writes() {
+		if e, ok := write.Value.(*wallet.Entry); ok {
+			entries = append(entries, lots.Entry{Entry: *e})
+		}
+	}
+	slices.SortFunc(entries, func(a, b lots.Entry) int { return cmp.Compare(a.Seq, b.Seq) })
+	for i := range entries {
+		entries[i].Seq, entries[i].At = 0, time.Time{}
+	}
+	return entries, nil
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
