@@ -11,8 +11,6 @@ import (
 	"github.com/coinledger/coinledger/internal/cli/books"
 	. "github.com/coinledger/coinledger/internal/e2e/backendtest"
 	"github.com/coinledger/coinledger/internal/fake/applesim"
-	"github.com/coinledger/coinledger/internal/fake/dbtest"
-	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 func exported(w *World, name string, p books.Period) (rows []Fields) {
@@ -133,13 +131,41 @@ func TestTheRefundOfAnImportedPurchaseIsNoRevenue(t *testing.T) {
 	})
 }
 
-// The report must follow a charge of which a part comes back, whatever writes that entry.
+func reserveAmount(w *World, u User, key string, amount int64, d time.Duration) {
+	w.Nobody().Call("chargeCoins", Fields{"uid": u.UID, "idempotencyKey": key, "amount": amount, "reason": "test", "reserveSeconds": d.Seconds()}).OK()
+}
+
+func TestAReservationThatRanOutIsUndoneInItsOwnPeriodWheneverTheReportRuns(t *testing.T) {
+	each(t, func(t *testing.T, w *World) {
+		a, june, july := w.Player("a"), monthOf(w, 0), monthOf(w, 1)
+		payYen(w, a, 200)
+		give(w, a, "k", Fields{"amount": 20, "expiresAt": june.Until.Add(-time.Minute)}).OK()
+		w.Advance(june.Until.Sub(w.Now()) - time.Hour)
+		reserveAmount(w, a, "runs out in June", 50, time.Minute)
+		reserveAmount(w, a, "runs out in July", 10, Day)
+		w.Advance(40 * Day)
+		for i := range 2 {
+			wantFigures(w, report(w, june), map[string]any{
+				"currencies.coins.paid.charged": -10, "currencies.coins.free.expired": -20, "currencies.coins.free.closing": 0,
+				"currencies.coins.spentOn.(no item).quantity": 1, "unspentValue.JPY": "180",
+			})
+			wantFigures(w, report(w, july), map[string]any{
+				"currencies.coins.paid.charged": 10, "deferredRevenue.opening.JPY": "180", "unspentValue.JPY": "200",
+			})
+			w.Grant("a", fmt.Sprint("writes the wallet ", i), 1)
+			a.WantBalance(100, int64(i+1))
+		}
+	})
+}
+
 func TestAReportCountsWhatWasFinallyCharged(t *testing.T) {
 	each(t, func(t *testing.T, w *World) {
 		a := w.Player("a")
 		payYen(w, a, 200)
 		w.Grant("a", "k", 20)
-		giveBackPaid(w, a, chargeAmount(w, a, "k", 100), 70)
+		reserveAmount(w, a, "k", 100, time.Minute)
+		w.Nobody().Call("settleCharge", Fields{"uid": "a", "idempotencyKey": "k", "amount": 30}).OK()
+		a.WantBalance(90, 0)
 		wantFigures(w, report(w, monthOf(w, 0)), map[string]any{
 			"currencies.coins.paid.charged": -10, "currencies.coins.free.charged": -20, "currencies.coins.paid.reversed": 0,
 			"currencies.coins.spentOn.(no item)": "map[free:20 paid:10 quantity:1 value:map[JPY:20]]", "deferredRevenue.recognised.JPY": "-20",
@@ -219,19 +245,5 @@ func TestTransfersBackAndForthCostAReportTheSameReadsEach(t *testing.T) {
 		if t.Log(reads); reads[40] > 5*reads[10] {
 			t.Errorf("four times the transfers take %d reads against %d", reads[40], reads[10])
 		}
-	})
-}
-
-// giveBackPaid stores a reversal of some of an entry's paid coins.
-func giveBackPaid(w *World, u User, entryID string, paid int64) {
-	w.SkipBooks = true // the entry is all that is written of the undoing
-	path := "coinWallets/" + u.UID
-	wallet := w.Doc(path)
-	wallet["seq"], wallet.Map("balances.coins")["paid"] = wallet.Int("seq")+1, wallet.Int("balances.coins.paid")+paid
-	dbtest.Put(w.T, w.Raw, map[doc.Path]map[string]any{
-		doc.Path(path): wallet,
-		doc.PathOf(u.Path("ledger"), "reversal-part"): {
-			"seq": wallet["seq"], "kind": "reversal", "reverses": entryID, "currency": "coins", "paid": paid, "free": int64(0), "at": w.Now(),
-		},
 	})
 }

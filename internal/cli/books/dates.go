@@ -22,7 +22,7 @@ func (s Source) dated(l *lots.Ledger, entries []lots.Entry, p Period) iter.Seq2[
 		var floor time.Time
 		var previous lots.Entry
 		for _, e := range entries {
-			if e.At.Equal(previous.At) && follows(e, previous) {
+			if e.Kind == wallet.Settlement && e.At.Equal(previous.At) { // it counts with the entry that caused it
 				e.Due = cmp.Or(e.Due, previous.Due)
 			}
 			if !e.At.Equal(previous.At) || !catchesUp(previous) {
@@ -51,11 +51,6 @@ const refill wallet.Kind = "refill"
 // catchesUp reports whether an entry was written to bring its wallet up to the present.
 func catchesUp(e lots.Entry) bool {
 	return !e.Due.IsZero() || e.Kind == wallet.Expiry || e.Kind == refill
-}
-
-// follows reports whether an entry is a part or a consequence of the one before it.
-func follows(e, previous lots.Entry) bool {
-	return e.Kind == wallet.Settlement || e.Operation != "" && e.Operation == previous.Operation
 }
 
 // unwritten returns the entries that a wallet would get if it were opened now.
