@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math/big"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -95,6 +96,9 @@ func (r *replay) step(uid string) {
 	original := e
 	if kind == "reversal" {
 		original = r.entries[uid][slices.IndexFunc(r.entries[uid], func(o Fields) bool { return o["id"] == e["reverses"] })]
+		if strings.HasPrefix(e.Text("id"), "reversal-") { // a charge's own server gave it back, or it ran out
+			kind = original.Text("kind")
+		}
 	}
 	if original["kind"] == "spend" || original["kind"] == "charge" {
 		r.coins[currency+" on items"] += paid
@@ -172,7 +176,7 @@ func (r *replay) value() (map[string]*big.Rat, int64) {
 var kindOfFlow = map[string]string{
 	"purchased": "purchase", "granted": "grant", "imported": "import", "received": "given", "spent": "spend", "charged": "charge",
 	"refunded": "refund", "refundsReversed": "refund_reversal", "expired": "expiry", "adjusted": "adjustment", "reversed": "reversal",
-	"settled": "settlement", "transferred": "transfer", "test": "test",
+	"refilled": "refill", "settled": "settlement", "transferred": "transfer", "test": "test",
 }
 
 // wantReportsToMatchReplay reports on the periods between the cuts, and counts what it compared.

@@ -17,7 +17,7 @@ const Note = "Money figures are estimates. They come from the prices that the st
 
 // The lines of a roll-forward of coins, in order. Opening and the signed flows add up to closing.
 var flows = []string{
-	"opening", "purchased", "granted", "imported", "received", "spent", "charged", "refunded", "refundsReversed",
+	"opening", "purchased", "granted", "refilled", "imported", "received", "spent", "charged", "refunded", "refundsReversed",
 	"expired", "adjusted", "reversed", "settled", "transferred", "test", "closing",
 }
 

@@ -145,12 +145,14 @@ func (t Tx) append(uid, id string, entries []Entry, undone *Position, expiring [
 
 // tidy follows an operation's entries with the settlements and expiries that they call for.
 func (t Tx) tidy(uid string, w *Wallet, entries []Entry, expiring []Expiring, undone *Position) {
+	arrived := t.Now
 	for _, e := range entries {
+		arrived = cmp.Or(e.Due, arrived) // the coins of a reservation came back when it ran out
 		if undone != nil || w.owes(e.Currency) {
 			t.settle(uid, w, e.Currency, purseOf(e.Currency, e.Balance, expiring), undone)
 		}
 	}
-	t.expire(uid, w, t.Now)
+	t.expire(uid, w, arrived)
 	w.limitExpiring()
 }
 
