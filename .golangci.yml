@@ -112,6 +112,7 @@ linters:
             - "${base-path}/shared/ledger/configfile/**"
             - "${base-path}/shared/ledger/wallet/**"
             - "${base-path}/shared/ledger/api/**"
+            - "${base-path}/shared/ledger/event/**"
             - "${base-path}/shared/ledger/operator/**"
             - "${base-path}/shared/purchases/purchase/**"
             - "${base-path}/shared/purchases/credit/**"
@@ -132,6 +133,7 @@ linters:
             - github.com/coinledger/coinledger/shared/ledger/config
             - github.com/coinledger/coinledger/shared/ledger/wallet
             - github.com/coinledger/coinledger/shared/ledger/api
+            - github.com/coinledger/coinledger/shared/ledger/event
             - github.com/coinledger/coinledger/shared/ledger/operator
             - github.com/coinledger/coinledger/shared/purchases/purchase
             - github.com/coinledger/coinledger/shared/purchases/credit
@@ -150,6 +152,7 @@ linters:
             - "${base-path}/shared/ledger/configfile/**"
             - "${base-path}/shared/ledger/wallet/**"
             - "${base-path}/shared/ledger/api/**"
+            - "${base-path}/shared/ledger/event/**"
             - "${base-path}/shared/ledger/operator/**"
             - "${base-path}/shared/purchases/purchase/**"
             - "${base-path}/shared/purchases/credit/**"

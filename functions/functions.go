@@ -22,6 +22,7 @@ import (
 	"github.com/coinledger/coinledger/functions/grantcoins"
 	"github.com/coinledger/coinledger/functions/playnotification"
 	"github.com/coinledger/coinledger/functions/publishcatalog"
+	"github.com/coinledger/coinledger/functions/publishevent"
 	"github.com/coinledger/coinledger/functions/readwallet"
 	"github.com/coinledger/coinledger/functions/reconcilestores"
 	"github.com/coinledger/coinledger/functions/settlecharge"
@@ -29,6 +30,7 @@ import (
 	"github.com/coinledger/coinledger/functions/verifyreceipt"
 	"github.com/coinledger/coinledger/shared/ledger/boot"
 	"github.com/coinledger/coinledger/shared/ledger/config"
+	"github.com/coinledger/coinledger/shared/ledger/outbox"
 	"github.com/coinledger/coinledger/shared/ledger/setup"
 	"github.com/coinledger/coinledger/shared/purchases/service"
 	"github.com/coinledger/coinledger/shared/purchases/stores/apple"
@@ -63,9 +65,15 @@ var All = []Function{
 	notifications(apple.Store, appstorenotification.New),
 	notifications(play.Store, playnotification.New),
 
+	// For Firestore.
+	{
+		Name: "publishEvent", Trigger: publishevent.Trigger, Account: setup.Wallets, Needs: publishevent.Needs,
+		When: When{"events", (*config.Config).HasEvents}, New: func(p Parts) http.Handler { return publishevent.New(p.Service.Env, p.Topic) },
+	},
+
 	// For Cloud Scheduler. Doctor runs them in this order, so the quick one comes first.
 	{Name: "cleanupExpired", Trigger: schedule("10 4 * * *"), Account: setup.Wallets, Slow: true, New: withService(cleanupexpired.New)},
-	{Name: "reconcileStores", Trigger: schedule("*/15 * * * *"), Account: setup.Stores, Slow: true, New: newReconciler},
+	{Name: "reconcileStores", Trigger: schedule("*/15 * * * *"), Account: setup.Stores, Slow: true, Needs: publishevent.Needs, New: newReconciler},
 }
 
 // Function is a row of the table.
@@ -93,6 +101,7 @@ type When struct {
 type Parts struct {
 	Service   *service.Service
 	Reconcile reconcilestores.Options
+	Topic     outbox.Topic // where events go
 }
 
 // For returns the functions that a configuration has.
@@ -150,7 +159,10 @@ func withLedger(handler func(*boot.Env) http.Handler) func(Parts) http.Handler {
 	return func(p Parts) http.Handler { return handler(p.Service.Env) }
 }
 
-func newReconciler(p Parts) http.Handler { return reconcilestores.New(p.Service, p.Reconcile) }
+func newReconciler(p Parts) http.Handler {
+	p.Reconcile.Events = p.Topic
+	return reconcilestores.New(p.Service, p.Reconcile)
+}
 
 func consoleSteps(cfg *config.Config) []string {
 	return []string{

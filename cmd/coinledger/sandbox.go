@@ -27,6 +27,7 @@ func init() {
 
 Data is kept in memory unless FIRESTORE_EMULATOR_HOST is set. Unsigned ID tokens
 are accepted, or checked with the emulator at FIREBASE_AUTH_EMULATOR_HOST.
+Events also go to the emulator at PUBSUB_EMULATOR_HOST, if that is set.
 Logs are JSON lines on standard error; the first has the sandbox's url.`,
 		Args: cobra.NoArgs,
 		Run: func(cmd *cobra.Command, _ []string) {

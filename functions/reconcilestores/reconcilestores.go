@@ -21,6 +21,7 @@ import (
 
 	"github.com/coinledger/coinledger/shared/ledger/boot"
 	"github.com/coinledger/coinledger/shared/ledger/endpoint"
+	"github.com/coinledger/coinledger/shared/ledger/outbox"
 	"github.com/coinledger/coinledger/shared/platform/db"
 	"github.com/coinledger/coinledger/shared/platform/doc"
 	"github.com/coinledger/coinledger/shared/platform/logs"
@@ -34,9 +35,10 @@ import (
 // No work starts this close to the end of a pass, so that what has started can finish.
 const windDown = 20 * time.Second
 
-// Options say how a pass uses time.
+// Options say how a pass uses time, and where it publishes.
 type Options struct {
-	Sleep func(context.Context, time.Duration) // waits for a share of a quota; nil never waits
+	Sleep  func(context.Context, time.Duration) // waits for a share of a quota; nil never waits
+	Events outbox.Topic                         // needed if events are on
 }
 
 type report struct {
@@ -44,9 +46,10 @@ type report struct {
 	Postponed    int            `json:"postponed"`
 	PostponedFor map[string]int `json:"postponedFor"` // by reason
 	// Stopped says why a step left work unread. That work isn't in Postponed.
-	Stopped           map[string]string `json:"stopped"`
-	StoreFailures     int               `json:"storeFailures"`
-	OldestOwedSeconds int64             `json:"oldestOwedSeconds"`
+	Stopped            map[string]string `json:"stopped"`
+	StoreFailures      int               `json:"storeFailures"`
+	OldestOwedSeconds  int64             `json:"oldestOwedSeconds"`
+	OldestEventSeconds int64             `json:"oldestEventSeconds,omitempty"`
 }
 
 // pass is one run.
@@ -75,7 +78,8 @@ func New(s *service.Service, o Options) http.Handler {
 		}
 		p.run(purchase.WithPacer(ctx, pace))
 		logs.Add(ctx, slog.Any("done", p.Done), slog.Int("postponedCount", p.Postponed), slog.Any("postponedFor", p.PostponedFor),
-			slog.Any("stopped", p.Stopped), slog.Int("storeFailures", p.StoreFailures), slog.Int64("oldestOwedSeconds", p.OldestOwedSeconds))
+			slog.Any("stopped", p.Stopped), slog.Int("storeFailures", p.StoreFailures), slog.Int64("oldestOwedSeconds", p.OldestOwedSeconds),
+			slog.Int64("oldestEventSeconds", p.OldestEventSeconds))
 		return p.report, errors.Join(p.failures...)
 	})
 }
@@ -108,7 +112,7 @@ func (p *pass) run(ctx context.Context) {
 	steps = append(steps,
 		func() { p.reviewBlocked(ctx) },
 		func() { p.completeMoves(ctx, due) })
-	steps = append(append(steps, feeds...), func() { p.renew(ctx, due, p.eager) })
+	steps = append(append(steps, feeds...), func() { p.renew(ctx, due, p.eager) }, func() { p.publishEvents(ctx) })
 
 	var running sync.WaitGroup
 	for _, step := range steps {
@@ -196,5 +200,5 @@ func (p *pass) measureOwed(ctx context.Context) error {
 // Entry returns the deployed function.
 func Entry(configJSON []byte) http.HandlerFunc {
 	s := service.Must(configJSON)
-	return New(s, Options{Sleep: s.Pause}).ServeHTTP
+	return New(s, Options{Sleep: s.Pause, Events: outbox.MustOpen(s.Env)}).ServeHTTP
 }

@@ -51,6 +51,10 @@ func (s *Server) routes() http.Handler {
 		state, err := s.state(r.Context(), r.URL.Query().Has("brief"))
 		reply(w, state, err)
 	})
+	mux.HandleFunc("GET /sandbox/events", func(w http.ResponseWriter, r *http.Request) {
+		events, err := s.listEvents(r.URL.Query())
+		reply(w, events, err)
+	})
 	mux.HandleFunc("GET /sandbox/wallet", func(w http.ResponseWriter, r *http.Request) {
 		wallet, err := s.walletPage(r.Context(), r.URL.Query())
 		reply(w, wallet, err)

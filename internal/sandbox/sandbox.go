@@ -19,6 +19,7 @@ import (
 	"github.com/coinledger/coinledger/internal/sandbox/backend"
 	"github.com/coinledger/coinledger/shared/ledger/boot"
 	"github.com/coinledger/coinledger/shared/ledger/endpoint"
+	"github.com/coinledger/coinledger/shared/ledger/outbox"
 	"github.com/coinledger/coinledger/shared/platform/logs"
 )
 
@@ -43,6 +44,7 @@ type Server struct {
 	http    *http.Server
 	enroll  enroller
 	console http.Handler
+	trigger *trigger
 	stopped chan struct{}
 	failure error // why serving stopped; set before stopped is closed
 
@@ -71,7 +73,8 @@ func Start(o Options) (*Server, error) {
 	log := logs.New(cmp.Or(o.Log, io.Discard))
 	observer := boot.New(o.Config, log, nil, o.DB, o.Users, o.Now)
 	database, crowd := meter.New(o.DB, o.RPCDelay), newCrowd(o.Users)
-	o.DB, o.Users = database, crowd
+	trigger := newTrigger(database, outbox.Outbox{Env: observer, Topic: o.Topic})
+	o.DB, o.Users, o.Topic = trigger, crowd, trigger
 	instance, err := backend.New(o.Options)
 	if err != nil {
 		return nil, err
@@ -85,6 +88,7 @@ func Start(o Options) (*Server, error) {
 		Backend: instance,
 		enroll:  o.enroll,
 		console: newConsole(o.Config.Project, o.authEmulator),
+		trigger: trigger,
 		stopped: make(chan struct{}),
 		shop:    newShop(instance, observer, clock, o.Outside),
 		gauges:  &gauges{database: database, crowd: crowd, stores: instance.Simulators},
@@ -99,6 +103,7 @@ func Start(o Options) (*Server, error) {
 	}
 	closeUnusedOnShutdown(s.http)
 	log.Info("the sandbox is ready", "url", s.URL, "listen", listener.Addr().String(), "project", o.Config.Project)
+	trigger.start()
 	go func() {
 		defer close(s.stopped)
 		if err := s.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
@@ -153,5 +158,6 @@ func (s *Server) Close() error {
 		err = s.http.Close()
 	}
 	<-s.stopped
+	s.trigger.stop()
 	return errors.Join(s.failure, err)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/x509"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"net/url"
 	"os"
@@ -26,6 +27,18 @@ func (o *Options) UseEmulators(ctx context.Context) (release func() error, err e
 			return nil, err
 		}
 	}
+	closePubSub, err := o.usePubSubEmulator(ctx)
+	if err != nil {
+		return nil, err
+	}
+	closeFirestore, err := o.useFirestoreEmulator(ctx)
+	if err != nil {
+		return nil, errors.Join(err, closePubSub())
+	}
+	return func() error { return errors.Join(closeFirestore(), closePubSub()) }, nil
+}
+
+func (o *Options) useFirestoreEmulator(ctx context.Context) (release func() error, err error) {
 	host := os.Getenv("FIRESTORE_EMULATOR_HOST")
 	if host == "" {
 		return func() error { return nil }, nil

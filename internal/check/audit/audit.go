@@ -52,6 +52,7 @@ type Summary struct {
 	Reversals    int `json:"reversals"`
 	Licenses     int `json:"licenses"`
 	AuditRows    int `json:"auditRows"`
+	Events       int `json:"waitingEvents,omitempty"`
 
 	Findings  int `json:"findings"`
 	Unsettled int `json:"unsettled"`
@@ -95,6 +96,7 @@ func Run(ctx context.Context, d db.DB, o Options) (Summary, error) {
 		{reversals, true, pageSize, &a.Reversals, []check{checkMarker}},
 		{licenses, false, smallPage, &a.Licenses, []check{checkLicense}},
 		{auditRows, false, pageSize, &a.AuditRows, []check{checkTransfer, checkAdjustmentRow}},
+		{events, false, pageSize, &a.Events, []check{checkEvent}},
 	} {
 		for page, err := range db.Pages(ctx, d, doc.Query{Collection: c.collection, Group: c.inWallets, Limit: c.pageSize}) {
 			if err != nil {

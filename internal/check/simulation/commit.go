@@ -109,6 +109,7 @@ func (w *world) judgeCommit(ctx context.Context, writes []doc.Write) {
 		r.receipt.of.inInbox[r.uid] = true // a pass may take the claim up before this request is answered
 	}
 	w.judgePublication(r, c)
+	w.judgeEvents(c)
 	for _, d := range c["coinWallets"] {
 		books := w.wallet(d.wallet)
 		books.history = append(books.history, pastHoldings{books.holdings, w.now()})

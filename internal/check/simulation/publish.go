@@ -122,6 +122,9 @@ appStore:
 testPurchases: {perProduct: %d}
 limits: {requestsPerMinute: 10000, storeLookupsPerMinute: 10000}
 `, project, namespace, app, w.testCap)
+	if w.hasEvents() {
+		text += "events: {}\n"
+	}
 	if w.codesOnly {
 		text += "unbound: codes-only\n"
 	}

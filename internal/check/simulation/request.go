@@ -134,6 +134,7 @@ func (w *world) start(slot **instance) *instance {
 	}
 	in, err := backend.New(backend.Options{
 		Config: w.config, DB: w.database(), Users: accounts{w, backend.NewUsers(project, w.now)}, Stores: w.stores, Log: logReader{w}, Now: w.now, Serial: true,
+		Topic:   topic{w},
 		Outside: backend.Outside{Transport: func(next http.RoundTripper) http.RoundTripper { return network{w, next} }},
 	})
 	if w.must(err); err == nil {

@@ -55,6 +55,7 @@ type world struct {
 	mail      []*letter
 	forger    *applesim.Sim // an App Store with another root
 	model
+	listener
 
 	operations, requests int
 	counts               map[string]int
@@ -111,6 +112,7 @@ func newWorld(o Options, number int) *world {
 		dice:   dice{rand.New(rand.NewPCG(o.Seed, uint64(number)))}, //nolint:gosec // everything must follow from the seed
 		number: number, sabotage: o.Sabotage, counts: map[string]int{}, digest: sha256.New(),
 	}
+	w.listener = newListener()
 	w.size = 200 + w.IntN(300)
 	return w
 }
@@ -143,7 +145,7 @@ func (w *world) run() {
 		w.focus = pick(w.dice, w.phones...)
 		w.operate()
 	}
-	for _, stage := range []func(){w.quietPeriod, w.verdict} {
+	for _, stage := range []func(){w.quietPeriod, w.judgeDelivery, w.verdict} {
 		if w.failure == "" {
 			stage()
 		}

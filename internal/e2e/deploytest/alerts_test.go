@@ -52,6 +52,8 @@ func TestWhichAlertsFire(t *testing.T) {
 		{"a refusal that quotes the caller", `{"jsonPayload": {"outcome": "invalid_request", "error": "access to Firestore was denied, is out of reach"}}`, ""},
 		{"the caller has gone", `{"jsonPayload": {"outcome": "busy", "error": "busy: the database is out of reach: context canceled"}}`, ""},
 		{"a pass runs out of time", `{"jsonPayload": {"function": "reconcileStores/inbox", "outcome": "busy", "error": "ran out of time"}}`, ""},
+		{"an event is late", `{"jsonPayload": {"function": "reconcileStores", "outcome": "ok", "oldestEventSeconds": 1200}}`, "events-overdue"},
+		{"an event is on its way", `{"jsonPayload": {"function": "reconcileStores", "outcome": "ok", "oldestEventSeconds": 2}}`, ""},
 		{"a bad key at the start", `{"jsonPayload": {"message": "cannot start: COINLEDGER_LOG_KEY: too short"}}`, "start-failed"},
 
 		// These are Cloud Run's own entries.

@@ -18,6 +18,7 @@ import (
 	"github.com/coinledger/coinledger/internal/fake/memdb"
 	"github.com/coinledger/coinledger/shared/ledger/boot"
 	"github.com/coinledger/coinledger/shared/ledger/config"
+	"github.com/coinledger/coinledger/shared/ledger/outbox"
 	"github.com/coinledger/coinledger/shared/platform/auth"
 	"github.com/coinledger/coinledger/shared/platform/db"
 	"github.com/coinledger/coinledger/shared/platform/fault"
@@ -35,6 +36,7 @@ type Options struct {
 	Users   auth.Users       // default: a new Users
 	Stores  *Stores          // default: new simulators
 	Outside Outside          // stores to use instead of the simulators
+	Topic   outbox.Topic     // default: a new Topic
 	Log     io.Writer        // default: none
 	Now     func() time.Time // default: the system's clock
 
@@ -63,6 +65,9 @@ func New(o Options) (*Instance, error) {
 	if o.Users == nil {
 		o.Users = NewUsers(o.Config.Project, o.Now)
 	}
+	if o.Topic == nil {
+		o.Topic = &Topic{}
+	}
 	if o.Stores == nil {
 		o.Stores = NewStores(o.Config, o.Now, mathrand.Uint64())
 	}
@@ -83,7 +88,7 @@ func New(o Options) (*Instance, error) {
 	}
 	env.Serial = o.Serial
 	s := service.New(env, clients)
-	parts := functions.Parts{Service: s, Reconcile: reconcilestores.Options{Sleep: o.Sleep}}
+	parts := functions.Parts{Service: s, Topic: o.Topic, Reconcile: reconcilestores.Options{Sleep: o.Sleep}}
 	in := &Instance{Service: s, Simulators: o.Stores, functions: map[string]http.Handler{}}
 	for _, f := range functions.For(o.Config) {
 		if f.New != nil {

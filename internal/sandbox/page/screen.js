@@ -2,6 +2,7 @@
 
 import { control } from "./api.js";
 import { byId, field, fill, h } from "./dom.js";
+import { refreshEvents } from "./events.js";
 import * as player from "./player.js";
 import { hasEconomy, showShop, shownIds } from "./shop.js";
 import { showPurchases, showSellers, showSwitches } from "./view.js";
@@ -65,7 +66,7 @@ export async function refresh() {
   const lastSeq = wallet.entries[0]?.seq ?? 0;
   economy ||= hasEconomy(listed) || wallet.entries.some((e) => e.expiresAt);
   for (const element of document.querySelectorAll("[data-economy]")) element.toggleAttribute("hidden", !economy);
-  await refreshShop(listed, lastSeq, state.now);
+  await Promise.all([refreshShop(listed, lastSeq, state.now), refreshEvents()]);
 
   purchases = all.purchases;
   redrawShop();

@@ -10,6 +10,7 @@ import (
 
 	"github.com/coinledger/coinledger/shared/ledger/catalog"
 	"github.com/coinledger/coinledger/shared/ledger/config"
+	"github.com/coinledger/coinledger/shared/ledger/event"
 	"github.com/coinledger/coinledger/shared/ledger/livecatalog"
 	"github.com/coinledger/coinledger/shared/ledger/wallet"
 	"github.com/coinledger/coinledger/shared/platform/auth"
@@ -61,12 +62,12 @@ func (env *Env) LatestCatalog(ctx context.Context) (*catalog.Catalog, error) {
 
 // Decide runs a decision through the commit loop, on a catalog that was in force within the last minute.
 func Decide[T any](ctx context.Context, env *Env, lane string, decide func(wallet.Tx) (T, error)) (T, error) {
-	return withCatalog(ctx, env, false, decide, func(d func(*doc.Tx) (T, error)) (T, error) { return db.Run(ctx, env.Loop, lane, d) })
+	return withCatalog(ctx, env, false, withEvents(env, decide), func(d func(*doc.Tx) (T, error)) (T, error) { return db.Run(ctx, env.Loop, lane, d) })
 }
 
 // DecideOnLatest is Decide for a decision that values a purchase, and so must not use an old catalog.
 func DecideOnLatest[T any](ctx context.Context, env *Env, lane string, decide func(wallet.Tx) (T, error)) (T, error) {
-	return withCatalog(ctx, env, true, decide, func(d func(*doc.Tx) (T, error)) (T, error) { return db.Run(ctx, env.Loop, lane, d) })
+	return withCatalog(ctx, env, true, withEvents(env, decide), func(d func(*doc.Tx) (T, error)) (T, error) { return db.Run(ctx, env.Loop, lane, d) })
 }
 
 // Apply is Decide for a decision with no answer.
@@ -86,6 +87,15 @@ func Preview[T any](ctx context.Context, env *Env, decide func(wallet.Tx) (T, er
 // Read is Decide without the commit.
 func Read[T any](ctx context.Context, env *Env, decide func(wallet.Tx) (T, error)) (T, error) {
 	return withCatalog(ctx, env, false, decide, func(d func(*doc.Tx) (T, error)) (T, error) { return db.Preview(ctx, env.Loop, d) })
+}
+
+// withEvents has a decision write its events too, if they are on.
+func withEvents[T any](env *Env, decide func(wallet.Tx) (T, error)) func(wallet.Tx) (T, error) {
+	if !env.Config.HasEvents() {
+		return decide
+	}
+	nonce := env.NewID()
+	return func(t wallet.Tx) (T, error) { return event.Record(t, env.Config.Events, nonce, decide) }
 }
 
 func withCatalog[T any](ctx context.Context, env *Env, latest bool, decide func(wallet.Tx) (T, error), run func(func(*doc.Tx) (T, error)) (T, error)) (answer T, err error) {

@@ -24,7 +24,8 @@ type Config struct {
 	CodesOnly        bool          // unbound: codes-only
 	TestPurchases    TestPurchases `json:"testPurchases"`
 	EnforceAppCheck  bool
-	Limits           Limits `json:"limits"`
+	Limits           Limits  `json:"limits"`
+	Events           *Events `json:"events"` // nil: off
 
 	*catalog.Catalog // as deployed; a published one takes its place in decisions
 

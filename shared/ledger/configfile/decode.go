@@ -14,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/coinledger/coinledger/shared/ledger/catalog"
+	"github.com/coinledger/coinledger/shared/ledger/config"
 )
 
 const (
@@ -95,6 +96,8 @@ func (d *decoder) decode(node *yaml.Node, into reflect.Value) *catalog.Mistake {
 	expected := `"key: value" lines, indented alike`
 	if into.Type() == reflect.TypeFor[catalog.Currency]() {
 		expected = "{} for a plain currency"
+	} else if into.Type() == reflect.TypeFor[config.Events]() {
+		expected = "{} for every type of event"
 	}
 	if m := expect(yaml.MappingNode, true, expected); m != nil {
 		return m

@@ -89,6 +89,7 @@ func (f *file) check() *catalog.Mistake {
 		match(f.Namespace, `.*[^0-].*`, "a random UUID, such as uuidgen prints").In("accountNamespace"),
 		checkGooglePlay(f.GooglePlay).In("googlePlay"),
 		checkAppStore(f.AppStore).In("appStore"),
+		checkEvents(f.Events).In("events"),
 		match(string(f.Unbound), `first-caller|codes-only`, "first-caller or codes-only").In("unbound"),
 		match(string(f.AppCheck), `off|false|enforce`, "off or enforce").In("appCheck"), // YAML 1.1 tools rewrite off as false
 		catalog.CheckRange(f.TestPurchases.PerProduct, 0, maxCount).In("testPurchases", "perProduct"),

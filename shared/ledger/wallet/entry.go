@@ -182,6 +182,9 @@ func (t Tx) write(uid string, w *Wallet, id string, e Entry) {
 	w.Balances = w.Balances.Plus(Balances{e.Currency: e.Balance})
 	e.Format, e.Seq, e.At = Format, w.Seq, t.Now
 	*slot = e
+	if t.Observer != nil {
+		t.Observer.Wrote(uid, id, e, w.Balances)
+	}
 
 	w.noteEnds(t.Catalog)
 	if w.DebtSince = cmp.Or(w.DebtSince, t.Now); !w.Balances.inDebt() {

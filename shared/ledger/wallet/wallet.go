@@ -100,7 +100,8 @@ func ErrMoving() *fault.Error { return fault.New(fault.Busy, "the wallet is bein
 // Tx is the stored wallets and the catalog, as one decision sees them.
 type Tx struct {
 	*doc.Tx
-	Catalog *catalog.Catalog
+	Catalog  *catalog.Catalog
+	Observer Observer // nil unless events are on
 }
 
 // Path names uid's wallet.

@@ -178,6 +178,7 @@ func (t Tx) appendEntries(r *Record, id string, e wallet.Entry, changes wallet.B
 			*takenBack = wallet.Position{}
 		}
 	}
+	t.announce(r, e.Kind, len(changes) > 0)
 }
 
 // entry returns an entry for the purchase, without its amounts.

@@ -23,6 +23,7 @@ func (t Tx) NotePrice(receiptID string, prices map[string]purchase.Price) {
 	r := t.Record(receiptID)
 	if price, known := prices[receiptID]; known && r.LacksPrice() {
 		r.Price = &price
+		t.announcePrice(r)
 	}
 	r.PriceDueAt = time.Time{}
 	if r.LacksPrice() && t.Now.Sub(r.Credit.At) < priceAbandonedAfter {

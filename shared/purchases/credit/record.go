@@ -98,6 +98,7 @@ func (t Tx) updateRecord(id, licenseID string, l *License, change func(*Record))
 			}
 		}
 
+		t.watchRefunds(id, r)
 		refunded := r.Refunded
 		if change(r); r.ID == "" {
 			return

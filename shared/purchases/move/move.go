@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/coinledger/coinledger/shared/ledger/catalog"
+	"github.com/coinledger/coinledger/shared/ledger/event"
 	"github.com/coinledger/coinledger/shared/ledger/operator"
 	"github.com/coinledger/coinledger/shared/ledger/wallet"
 	"github.com/coinledger/coinledger/shared/platform/doc"
@@ -57,7 +58,7 @@ func (transfer Transfer) Start(t credit.Tx) (Result, error) {
 		if !from.Exists() && !transfer.fromExists {
 			return Result{}, fault.New(fault.UnknownUser, "from names neither an account nor a wallet")
 		}
-		moved, err := t.Transfer(a.From, a.UID, a.ID)
+		moved, err := event.Transfer(t.Tx, a.From, a.UID, a.ID)
 		if err != nil {
 			return Result{}, err
 		}
@@ -97,6 +98,7 @@ func StartErase(t credit.Tx, uid, randomID string) (Result, error) {
 		return Result{Blocker: blocker}, wallet.ErrMoving()
 	}
 	t.ReleaseAll(uid)
+	event.Erasing(t.Tx, uid, from)
 	if from.Seq > 0 {
 		// The entries follow, under the same ids and numbers.
 		to.Seq, to.Balances, to.Incoming = from.Seq, from.Balances, []string{uid}
