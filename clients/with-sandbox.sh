@@ -10,9 +10,11 @@ trap '[[ -z $pid ]] || kill "$pid" || true; rm -rf "$work"' EXIT
 bin=${COINLEDGER_BIN:-$work/coinledger}
 [[ -n ${COINLEDGER_BIN:-} ]] || go build -C "$(dirname "${BASH_SOURCE[0]}")/.." -o "$bin" ./cmd/coinledger
 
+# The example's settings, with events on.
+{ cat "$(dirname "${BASH_SOURCE[0]}")/../coinledger.yaml" && echo 'events: {}'; } >"$work/coinledger.yaml"
 touch "$work/log"
-env -u FIRESTORE_EMULATOR_HOST -u FIREBASE_AUTH_EMULATOR_HOST \
-  "$bin" sandbox --listen 127.0.0.1:0 >>"$work/log" 2>&1 &
+env -u FIRESTORE_EMULATOR_HOST -u FIREBASE_AUTH_EMULATOR_HOST -u PUBSUB_EMULATOR_HOST \
+  "$bin" sandbox --config "$work/coinledger.yaml" --listen 127.0.0.1:0 >>"$work/log" 2>&1 &
 pid=$!
 
 for _ in {1..300}; do

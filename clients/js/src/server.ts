@@ -3,8 +3,9 @@
 import { longestWaitMs, within } from "./deadline.js";
 import { HttpError, join, request } from "./http.js";
 import type { Amount, Amounts, Items } from "./types.js";
-import { type CoinError, isFields, readError } from "./wire.js";
+import { CoinError, isFields, readError } from "./wire.js";
 
+export * from "./events.js";
 export { CoinError } from "./wire.js";
 
 export interface CoinServerOptions {
@@ -43,6 +44,8 @@ export interface Grant extends Posting {
   /** May be left out if the grant only unlocks. */
   readonly amount?: Amount;
   readonly expiresAt?: Date;
+  /** When `unlocks` end. By default they never do. */
+  readonly unlocksUntil?: Date;
 }
 
 export interface Granted extends Posted {
@@ -52,6 +55,8 @@ export interface Granted extends Posted {
 export type Charge = Posting & {
   readonly paidOnly?: boolean;
   readonly gives?: Amount;
+  /** Makes it a reservation, which undoes itself unless it is settled within this time. */
+  readonly reserveSeconds?: number;
 } & (
     | { readonly amount: Amount; readonly items?: never }
     | { readonly items: Items; readonly amount?: never }
@@ -60,6 +65,64 @@ export type Charge = Posting & {
 export interface Charged extends Posted {
   readonly charged: Amounts;
   readonly given?: Amounts;
+  readonly settleBy?: string;
+}
+
+export interface Settlement {
+  readonly uid: string;
+  /** The charge's. */
+  readonly idempotencyKey: string;
+  /** What the charge finally costs. Without it all is kept, and 0 undoes all. */
+  readonly amount?: Amount | undefined;
+}
+
+export interface Settled {
+  readonly charged: Amounts;
+  readonly returned: Amounts;
+  readonly balances: Amounts;
+  readonly replayed: boolean;
+}
+
+/** What the function that `reserve` runs returns. */
+export interface Work<T> {
+  readonly value: T;
+  /** What it cost, at most what was reserved. Without it, all of that is kept. */
+  readonly amount?: Amount | undefined;
+}
+
+/** The work of `reserve` is done, but its settlement was refused or got no answer. */
+export class UnpaidError<T = unknown> extends Error {
+  override readonly name = "UnpaidError";
+  /** Such as `expired`, `already_reversed`, `invalid_request` or `no_answer`. */
+  readonly reason: string;
+
+  constructor(
+    /** What the work made. To deliver it is to give it away. */
+    readonly value: T,
+    /** False if coinledger was out of reach. To find out, settle for 0 later. */
+    readonly released: boolean,
+    readonly cause: Error,
+  ) {
+    super(`the work is done, but was not paid for: ${cause.message}`);
+    this.reason = cause instanceof CoinError ? cause.reason : "invalid_request";
+  }
+}
+
+export interface ReadOptions {
+  readonly include?: readonly ("entitlements" | "history" | "prices")[];
+  /** Limits the items, products and entitlements to these. */
+  readonly ids?: readonly string[];
+}
+
+/** getWallet's result, as docs/api.md describes it. */
+export interface ServerWallet {
+  readonly balances: Amounts;
+  readonly paidBalances: Amounts;
+  /** What open reservations hold. `balances` leaves it out. */
+  readonly reserved?: Readonly<Record<string, number>>;
+  /** The live ones. */
+  readonly entitlements?: Readonly<Record<string, { readonly expiresAt: string | null }>>;
+  readonly [field: string]: unknown;
 }
 
 export interface PublishOptions {
@@ -97,9 +160,10 @@ export class CoinServer {
   }
 
   /** Gives free coins, once for each key. */
-  async grant({ expiresAt, ...grant }: Grant): Promise<Granted> {
-    // JSON would turn an invalid Date into null, and the coins would never expire.
-    return this.retry("grantCoins", { ...grant, expiresAt: expiresAt?.toISOString() }, "credited");
+  async grant({ expiresAt, unlocksUntil, ...grant }: Grant): Promise<Granted> {
+    // JSON would turn an invalid Date into null, and the gift would never end.
+    const ends = { expiresAt: expiresAt?.toISOString(), unlocksUntil: unlocksUntil?.toISOString() };
+    return this.retry("grantCoins", { ...grant, ...ends }, "credited");
   }
 
   /** Takes an amount, or the price of some items, once for each key. */
@@ -108,6 +172,73 @@ export class CoinServer {
     const lines =
       items && Object.entries(items).map(([itemId, count]) => ({ itemId, quantity: count ?? 0 }));
     return this.retry("chargeCoins", { ...charge, items: lines }, "charged");
+  }
+
+  /** Sets what a charge finally costs, once, and gives the rest back. */
+  async settle(settlement: Settlement): Promise<Settled> {
+    return this.retry("settleCharge", settlement, "returned");
+  }
+
+  /**
+   * Reserves, runs `work`, and settles for the amount that it returns. It resolves
+   * only if the work is paid for. If `work` throws, the coins go back and so does
+   * the error. If the settlement fails, it throws an UnpaidError.
+   *
+   * A key runs its work at most once. A second call throws `already_started`, or
+   * `already_reversed` if the coins have gone back.
+   */
+  async reserve<T>(
+    charge: Charge & { readonly reserveSeconds: number },
+    work: (reserved: Charged) => Work<T> | Promise<Work<T>>,
+  ): Promise<Settled & { readonly value: T }> {
+    if (typeof charge.reserveSeconds !== "number") {
+      throw new TypeError("reserveSeconds is required, or a crash would cost the player coins");
+    }
+    // A replay has the first request's metadata. That tells a repeat of this call's own
+    // request from another call with the key, whose payment must not buy the work twice.
+    const run = Math.random().toString(36).slice(2);
+    const reserved = await this.charge({ ...charge, metadata: { ...charge.metadata, _run: run } });
+    if (reserved.metadata?._run !== run) {
+      throw new CoinError("already_started", { terminal: true, entryId: reserved.entryId });
+    }
+
+    const key = { uid: charge.uid, idempotencyKey: charge.idempotencyKey };
+    let done: Work<T>;
+    try {
+      done = await work(reserved);
+      if (!isFields(done) || !("value" in done)) {
+        throw new TypeError("the work must return {value}, or {value, amount}");
+      }
+    } catch (error) {
+      await this.release(key); // if this fails, the reservation runs out by itself
+      throw error;
+    }
+
+    const pay = async () => ({
+      ...(await this.settle({ ...key, amount: done.amount })),
+      value: done.value,
+    });
+    try {
+      return await pay();
+    } catch (error) {
+      const outcome = await this.release(key);
+      const unpaid = new UnpaidError(done.value, outcome === "released", error as Error);
+      if (outcome !== "already_settled") throw unpaid;
+      return pay().catch(() => Promise.reject(unpaid)); // only its answer may have been lost
+    }
+  }
+
+  /** Returns "released", or why not. */
+  private release(key: Settlement): Promise<string> {
+    return this.settle({ ...key, amount: 0 }).then(
+      () => "released",
+      (error: CoinError) => error.reason,
+    );
+  }
+
+  /** Reads a player's wallet. It collects no purchase, and creates no wallet. */
+  async read(uid: string, options: ReadOptions = {}): Promise<ServerWallet> {
+    return this.retry("readWallet", { ...options, uid }, "balances");
   }
 
   /** Erases a deleted account's wallet. If it throws, call it again. */
