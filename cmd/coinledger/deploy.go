@@ -111,6 +111,18 @@ func readSecret(ctx context.Context, c *console.Console, s setup.Secret, path st
 	return deploy.CleanSecret(text), nil
 }
 
+// typedPath does what a shell would do to a path that was typed, or dragged to the terminal.
+func typedPath(typed string) string {
+	if _, err := os.Stat(typed); err == nil {
+		return typed
+	}
+	path := strings.ReplaceAll(strings.Trim(typed, `"'`), `\ `, " ")
+	if home, err := os.UserHomeDir(); err == nil && (strings.HasPrefix(path, "~/") || strings.HasPrefix(path, `~\`)) {
+		return home + path[1:]
+	}
+	return path
+}
+
 func runDeployment(ctx context.Context, c *console.Console, r deploy.Request) error {
 	var saying sync.Mutex
 	world := deploy.World{Run: deploy.Execute, Find: exec.LookPath, Getenv: os.Getenv, Now: time.Now, Sleep: gax.Sleep}
@@ -125,7 +137,7 @@ func runDeployment(ctx context.Context, c *console.Console, r deploy.Request) er
 			if err != nil {
 				return "", err
 			}
-			return readSecret(ctx, c, s, strings.Trim(path, `"'`)) // dragging a file to a terminal may quote it
+			return readSecret(ctx, c, s, typedPath(path))
 		}
 	}
 

@@ -42,3 +42,15 @@ func TestDeployCommandNeedsNoAccountToShowItsWork(t *testing.T) {
 	_, err := os.Stat("out/spendCoins/shared/ledger/wallet/wallet.go")
 	o.must(err)
 }
+
+func TestAPathMayBeTypedAsForAShell(t *testing.T) {
+	t.Setenv("HOME", "/home/ann")
+	for typed, want := range map[string]string{
+		`~/Downloads/key.p8`: "/home/ann/Downloads/key.p8", `/my\ keys/a.p8`: "/my keys/a.p8",
+		`"C:\My Keys\a.p8"`: `C:\My Keys\a.p8`, `'/my keys/a.p8'`: "/my keys/a.p8",
+	} {
+		if got := typedPath(typed); got != want {
+			t.Errorf("%s became %s, want %s", typed, got, want)
+		}
+	}
+}

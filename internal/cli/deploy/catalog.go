@@ -102,7 +102,7 @@ func (d *deployment) deployedCatalog(g *session) *catalog.Catalog {
 	if source.Bucket == "" {
 		return nil
 	}
-	archive := g.output(nil, "storage", "cat", strings.TrimSuffix("gs://"+source.Bucket+"/"+source.Object+"#"+source.Generation, "#"))
+	archive := g.output(nil, "storage", "cat", strings.TrimSuffix("gs://"+source.Bucket+"/"+source.Object+"#"+source.Generation.String(), "#"))
 	if g.err != nil {
 		return nil
 	}

@@ -123,8 +123,8 @@ func Run(ctx context.Context, p Product, r Request, w World) (_ Result, err erro
 	steps := d.plan()
 	if r.Hook != AfterFirebase { // the other hook has shown it
 		d.Say("The plan for %s in %s:", r.Config.Project, r.Config.Region)
-		for i, s := range steps {
-			d.Say("  %d. %s", i+1, s.title)
+		for _, s := range steps {
+			d.Say("  - %s", s.title)
 		}
 	}
 	if r.Hook == BeforeFirebase {
@@ -151,6 +151,7 @@ func (d *deployment) plan() (steps []step) {
 	name := d.Config.Database
 	// This comes first because the Firebase CLI creates a database without protection.
 	add(d.database.exists(), "Protect the database "+name+" from deletion", d.protectDatabase)
+	add(d.Hook != "", "Get any secret that is not stored yet", d.findSecrets)
 	add(true, "Set up the service accounts and their roles", d.deployAccounts)
 	add(!d.database.exists(), "Create the database "+name+" in "+d.Config.Region+", which can never be changed", d.createDatabase)
 	add(true, "Schedule daily backups", d.scheduleBackups)
@@ -193,7 +194,11 @@ func (d *deployment) survey(g *session) {
 	d.surveyAlerts(g)
 	d.carryCatalogHistory(g)
 	d.checkSettingsAgree(g)
-	d.findSecrets(g) // last, so that nobody answers a question and is then refused
+	// This is last, so that nobody answers a question and is then refused. The
+	// second hook asks later still, so that the database isn't unprotected meanwhile.
+	if d.Hook != AfterFirebase {
+		d.findSecrets(g)
+	}
 }
 
 // needs lists what the configured stores and functions need.

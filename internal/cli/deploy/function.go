@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"path"
 	"regexp"
@@ -40,7 +41,10 @@ type deployedFunction struct {
 	StateMessages []struct{ Severity string }
 	BuildConfig   struct {
 		Source struct {
-			StorageSource struct{ Bucket, Object, Generation string }
+			StorageSource struct {
+				Bucket, Object string
+				Generation     json.Number
+			}
 		}
 	}
 	ServiceConfig struct {

@@ -33,7 +33,8 @@ func edit(t *testing.T, file, old, replacement string) {
 }
 
 func TestTheDatabaseThatTheFirebaseCLICreatesIsProtectedFirst(t *testing.T) {
-	p := inFolder(t, playOnly)
+	p := inFolder(t, both)
+	p.answer = "the wrong file"
 	check(t, os.RemoveAll(".coinledger")) // as in a new checkout
 	p.deploy(beforeFirebase)
 	equal(t, "changes by the first hook", p.changes(), nil)
@@ -41,12 +42,13 @@ func TestTheDatabaseThatTheFirebaseCLICreatesIsProtectedFirst(t *testing.T) {
 	check(t, err)
 
 	db := p.addDatabase("coins", "europe-west1")
-	p.fails("service-accounts create", afterFirebase)
+	out, _ := p.try(afterFirebase)
+	contains(t, out, "not a .p8 key")
 	equal(t, "protection", []bool{db.Protected, db.Recovery}, []bool{true, true})
-	p.now = p.now.Add(48 * time.Hour)
+	p.now, p.answer = p.now.Add(48*time.Hour), firstRun.Secrets["apple-key"]
 	p.deploy(beforeFirebase)
 	p.deploy(afterFirebase)
-	equal(t, "functions", keys(p.Functions), functionNames(t, playOnly))
+	equal(t, "functions", keys(p.Functions), functionNames(t, both))
 	lacks(t, p.commands(), "firebase deploy")
 }
 

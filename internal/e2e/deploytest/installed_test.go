@@ -184,7 +184,7 @@ func TestSlowTheInstalledProgram(t *testing.T) {
 		equal(t, "the database is protected", s.Databases["coins"].Protected, true)
 
 		s.after = nil
-		t.Log(s.run("firebase", "deploy"))
+		s.run("firebase", "deploy")
 		s.checkDeployed()
 		s.run("firebase", "deploy")
 		equal(t, "functions built again", s.built(), nil)
@@ -203,6 +203,16 @@ func TestSlowTheInstalledProgram(t *testing.T) {
 		text, err := os.ReadFile(filepath.Join(s.folder, "firebase.json"))
 		check(t, err)
 		equal(t, "the studio's firebase.json", string(text), own)
+	})
+
+	t.Run("the shared database", func(t *testing.T) {
+		s := newStudio(t, bin)
+		db := s.addDatabase("(default)", "nam5")
+		s.write("coinledger.yaml", playOnly+shared)
+		s.run("coinledger", "init", "--firebase-only")
+		s.run("firebase", "deploy")
+		equal(t, "functions", keys(s.Functions), functionNames(t, playOnly))
+		equal(t, "what the CLI deployed", []any{len(s.rulesets), len(s.indexes), db.Protected}, []any{0, 0, true})
 	})
 
 	t.Run("coinledger deploy", func(t *testing.T) {
