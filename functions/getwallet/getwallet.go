@@ -51,6 +51,7 @@ func open(ctx context.Context, s *service.Service, uid string) (account, []credi
 			w := t.Wallet(uid)
 			if w.Exists() || mayCreate {
 				a.waitsFor = t.Register(uid)
+				t.PublishRefills(uid)
 			}
 			a.Account = walletview.Open(t.Tx, uid)
 			return a

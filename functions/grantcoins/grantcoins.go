@@ -20,7 +20,8 @@ import (
 
 type request struct {
 	api.ServerRequest
-	ExpiresAt api.Time `json:"expiresAt"`
+	ExpiresAt    api.Time `json:"expiresAt"`
+	UnlocksUntil api.Time `json:"unlocksUntil"`
 }
 
 // New returns the handler.
@@ -33,8 +34,11 @@ func New(env *boot.Env) http.Handler {
 		if len(r.Amount) == 0 && (len(r.Unlocks) == 0 || !r.ExpiresAt.IsZero()) {
 			return none, fault.New(fault.InvalidRequest, "amount must be 1 to %d, unless the grant has only unlocks", wallet.MaxAmount)
 		}
+		if len(r.Unlocks) == 0 && !r.UnlocksUntil.IsZero() {
+			return none, fault.New(fault.InvalidRequest, "unlocksUntil needs unlocks")
+		}
 		logs.Add(ctx, slog.String("uid", r.UID), slog.Int64("coins", r.Amount[catalog.Coins]))
-		gift := wallet.Gift{Amount: catalog.Amounts(r.Amount).NonZero(), ExpiresAt: r.ExpiresAt.Time, Unlocks: r.Unlocks}
+		gift := wallet.Gift{Amount: catalog.Amounts(r.Amount).NonZero(), ExpiresAt: r.ExpiresAt.Time, Unlocks: r.Unlocks, UnlocksUntil: r.UnlocksUntil.Time}
 		posted, err := boot.ForServer(ctx, env, grant, func(t wallet.Tx, r wallet.Request) (wallet.Posted, error) { return t.Grant(r, gift) })
 		return api.NewGranted(posted), err
 	})

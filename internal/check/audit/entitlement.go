@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -31,7 +32,7 @@ func checkEntitlement(v *view, path doc.Path) {
 	}
 	uid, name := path.Parent().ID(), path.ID()
 	for _, c := range e.Causes {
-		if c.LicenseID == "" && c.EntryID != counted && !bought(v, uid, c.EntryID, name) {
+		if c.LicenseID == "" && c.ReceiptID == "" && !strings.HasPrefix(c.EntryID, counted) && !bought(v, uid, c.EntryID, name) {
 			v.report("entitlement", path, "the entry %q didn't buy it or bring it", c.EntryID)
 		} else if c.LicenseID != "" && !licensed(v, uid, c, name) {
 			v.report("entitlement", path, "the license %q doesn't give it to this wallet, or not for so long", c.LicenseID)
@@ -61,7 +62,7 @@ func (e entry) unlocked() []string {
 	names := slices.Clone(e.Unlocks)
 	for _, l := range e.Lines {
 		if l.Unlocks {
-			names = append(names, l.ItemID)
+			names = append(names, cmp.Or(l.Entitlement, l.ItemID))
 		}
 	}
 	return names
@@ -92,6 +93,9 @@ func (s stop) mayOwn(v *view, name string) bool {
 // checkUnlocked checks that what an entry unlocked is still owned, by this wallet
 // or by the one that transfers took it to. Only a reversal or a later import takes it away.
 func checkUnlocked(v *view, e entry) {
+	if !e.UnlocksUntil.IsZero() || slices.ContainsFunc(e.Lines, func(l line) bool { return !l.Until.IsZero() || l.Millis > 0 }) {
+		return // a cause that has ended may be dropped
+	}
 	names, here := e.unlocked(), stop{[]string{e.uid()}, e.path.ID()}
 	loadEntitlements(v, e.uid(), names)
 	if names = slices.DeleteFunc(names, func(name string) bool { return here.mayOwn(v, name) }); len(names) == 0 {

@@ -25,6 +25,10 @@ func checkEntry(v *view, path doc.Path) {
 		checkPrice(v, e, first)
 		checkReserved(v, e)
 	case "settlement", "expiry": // replay judges these by the balance that they met
+	case "refill":
+		if e.Paid != 0 || e.Free < 1 {
+			v.report("refill", path, "it changes the balance by %v, and a refill gives free coins only", e.coins())
+		}
 	case "import": // the previous backend's word, which may be anything
 	case "grant":
 		if e.Paid != 0 || takes || !gives && len(e.Unlocks) == 0 {

@@ -154,16 +154,17 @@ type entryFields struct {
 	ReceiptID string    `firestore:"receiptId"`
 	Lines     []line    `firestore:"lines"`
 
-	Operation string     `firestore:"operation"`
-	Others    []string   `firestore:"others"`
-	Given     int64      `firestore:"given"`
-	Drawn     []expiring `firestore:"drawn"`
-	ExpiresAt time.Time  `firestore:"expiresAt"`
-	Unlocks   []string   `firestore:"unlocks"`
-	Reverses  string     `firestore:"reverses"`
-	SettleBy  time.Time  `firestore:"settleBy"`
-	Origin    *struct{}  `firestore:"origin"`  // set on a reservation that a transfer brought
-	Attempt   string     `firestore:"attempt"` // for an operator's entry, the id of its audit row
+	Operation    string     `firestore:"operation"`
+	Others       []string   `firestore:"others"`
+	Given        int64      `firestore:"given"`
+	Drawn        []expiring `firestore:"drawn"`
+	ExpiresAt    time.Time  `firestore:"expiresAt"`
+	Unlocks      []string   `firestore:"unlocks"`
+	Reverses     string     `firestore:"reverses"`
+	UnlocksUntil time.Time  `firestore:"unlocksUntil"`
+	SettleBy     time.Time  `firestore:"settleBy"`
+	Origin       *struct{}  `firestore:"origin"`  // set on a reservation that a transfer brought
+	Attempt      string     `firestore:"attempt"` // for an operator's entry, the id of its audit row
 }
 
 // taken is what a spend or a charge cost, apart from what it gave.
@@ -186,6 +187,10 @@ type line struct {
 	Quantity int64  `firestore:"quantity"`
 	Price    int64  `firestore:"price"`
 	Unlocks  bool   `firestore:"unlocks"`
+
+	Entitlement string    `firestore:"entitlement"`
+	Until       time.Time `firestore:"until"`
+	Millis      int64     `firestore:"millis"`
 }
 
 type record struct {
@@ -257,6 +262,7 @@ type entitlement struct {
 }
 
 type cause struct {
+	ReceiptID string    `firestore:"receiptId"`
 	LicenseID string    `firestore:"licenseId"`
 	EntryID   string    `firestore:"entryId"`
 	ExpiresAt time.Time `firestore:"expiresAt"`

@@ -111,10 +111,12 @@ type Entry struct {
 
 // Line is an item bought with coins, or a product bought with money.
 type Line struct {
-	ItemID    string `json:"itemId,omitempty"`
-	ProductID string `json:"productId,omitempty"`
-	Quantity  int64  `json:"quantity"`
-	Price     int64  `json:"price,omitempty"`
+	ItemID      string    `json:"itemId,omitempty"`
+	ProductID   string    `json:"productId,omitempty"`
+	Quantity    int64     `json:"quantity"`
+	Price       int64     `json:"price,omitempty"`
+	Entitlement string    `json:"entitlement,omitempty"`
+	Until       time.Time `json:"until,omitzero"`
 }
 
 // FromStored fills an answer's type from the stored fields of the same names,

@@ -34,6 +34,8 @@ type Catalog struct {
 	EncodedItems map[string]string `json:"-"`
 	// History has what publications have replaced, by product, oldest first.
 	History map[string][]Revision
+	// PastRefills has the refills that publications have replaced, oldest first.
+	PastRefills []PastRefill `json:",omitzero"`
 	// Removed has the currencies with an end that are no longer listed. They still end.
 	Removed map[string]Currency
 
@@ -44,6 +46,7 @@ type Catalog struct {
 // Currency is anything that players hold and use up.
 type Currency struct {
 	EndsAt time.Time `json:"endsAt,omitzero"` // all of it expires then; zero: never
+	Refill Refill    `json:"refill,omitzero"`
 }
 
 // HasCurrency reports whether the currency exists, even if it has ended.

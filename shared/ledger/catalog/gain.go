@@ -39,6 +39,7 @@ type netAmount struct {
 
 // isUnlimited reports whether nothing but its price stops a player from buying an
 // item over and over. A condition that a player can meet once and for all is no limit.
+// A rental, like a refill or a limit, gives only so much in a given time.
 func isUnlimited(item Item) bool {
 	// What an item gives is free, and so can't pay for one that takes paid coins.
 	return item.Repeatable && item.Limit.Count == 0 && !item.ServerOnly && (!item.PaidOnly || len(item.Price) == 0)
@@ -46,7 +47,7 @@ func isUnlimited(item Item) bool {
 
 // available returns when an item can be bought. It can't once a currency that it costs or gives has ended.
 func (c checker) available(item Item) (from, until time.Time) {
-	from, until = always, forever
+	from, until = item.From, cmp.Or(item.Until, forever)
 	for _, amounts := range []Amounts{item.Price, item.Gives} {
 		for currency := range amounts {
 			if c.HasEnded(currency, until) {

@@ -12,6 +12,7 @@ import (
 
 // index is what lookups need, worked out on a catalog's first use.
 type index struct {
+	refilling               []string
 	currencyIDs             []string
 	zone                    *time.Location
 	productSales, itemSales map[string][]*Sale // by id, in order of start
@@ -21,10 +22,11 @@ type index struct {
 
 func (c *Catalog) indexed() *index {
 	c.indexOnce.Do(func() {
-		zone, _ := time.LoadLocation(c.TimeZone) // package validate reports the error
+		zone, _ := time.LoadLocation(c.TimeZone) // Check reports the error
 		x := index{zone: cmp.Or(zone, time.UTC), productSales: map[string][]*Sale{}, itemSales: map[string][]*Sale{}, fingerprints: map[string]string{}}
 		x.currencyIDs = slices.AppendSeq([]string{Coins}, maps.Keys(c.Currencies))
 		x.currencyIDs = slices.Compact(slices.Sorted(slices.Values(x.currencyIDs)))
+		x.refilling = slices.DeleteFunc(slices.Clone(x.currencyIDs), func(id string) bool { return c.Currencies[id].Refill.Amount == 0 })
 		for _, sale := range slices.SortedStableFunc(slices.Values(c.Sales), func(a, b Sale) int { return a.From.Compare(b.From) }) {
 			for id := range sale.Products {
 				x.productSales[id] = append(x.productSales[id], &sale)

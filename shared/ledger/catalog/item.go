@@ -1,21 +1,44 @@
 package catalog
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
 	"time"
-	_ "time/tzdata" // a function's image may have no zone files
 )
 
 // Item is something that coins buy.
 type Item struct {
+	Name       string  `json:"name,omitzero"`
 	Price      Amounts `json:"price,omitzero" required:"true"`
 	Gives      Amounts `json:"gives,omitzero"`
 	Repeatable bool    `json:"repeatable,omitzero"`
 	PaidOnly   bool    `json:"paidOnly,omitzero"`
 	ServerOnly bool    `json:"serverOnly,omitzero"`
 	Limit      Limit   `json:"limit,omitzero"` // zero: no limit
+
+	// Entitlement is what it unlocks, if that isn't its own id. With Lasts it is a
+	// rental or, if it is repeatable, a pass whose times add up.
+	Entitlement string `json:"entitlement,omitzero"`
+	Lasts       Per    `json:"lasts,omitzero"`
+
+	Requires string    `json:"requires,omitzero"` // an entitlement that must be live
+	From     time.Time `json:"from,omitzero"`
+	Until    time.Time `json:"until,omitzero"`
+}
+
+// Unlocks returns the entitlement that the item with the id gives, or "".
+func (i Item) Unlocks(id string) string {
+	if i.Repeatable && i.Lasts == "" {
+		return ""
+	}
+	return cmp.Or(i.Entitlement, id)
+}
+
+// Available reports whether the item can be bought at a time.
+func (i Item) Available(now time.Time) bool {
+	return !now.Before(i.From) && (i.Until.IsZero() || now.Before(i.Until))
 }
 
 // ItemSale replaces those of an item's amounts that it sets.
@@ -24,22 +47,13 @@ type ItemSale struct {
 	Gives Amounts `json:"gives,omitzero"`
 }
 
-// Limit is how many units a wallet may buy in each window of time.
+// Limit is how many units a wallet may buy in each window of time. A window that is
+// a length of time starts with the first purchase after the last one ended.
 type Limit struct {
-	Count int64 `json:"count" required:"true"`
-	Per   Per   `json:"per" required:"true"`
+	Count int64  `json:"count" required:"true"`
+	Per   Per    `json:"per" required:"true"`
+	Group string `json:"group,omitzero"` // the items of one group share a count
 }
-
-// Per is the length of a limit's window.
-type Per string
-
-// The lengths of a window.
-const (
-	Day   Per = "day"
-	Week  Per = "week"
-	Month Per = "month"
-	Ever  Per = "ever"
-)
 
 // Item returns an item as it is outside sales.
 func (c *Catalog) Item(id string) (item Item, ok bool) {
@@ -63,28 +77,4 @@ func (c *Catalog) ItemAt(id string, now time.Time) (item Item, saleEndsAt time.T
 	sale := SaleAt(c.ItemSales(id), now)
 	item.Price, item.Gives = sale.Items[id].Price.or(item.Price), sale.Items[id].Gives.or(item.Gives)
 	return item, sale.Until, ok
-}
-
-// Window returns, in UTC, the calendar day, week or month of the catalog's time
-// zone that contains now. Weeks start on Monday. For Ever, both times are zero.
-func (c *Catalog) Window(per Per, now time.Time) (start, end time.Time) {
-	now = now.In(c.indexed().zone)
-	year, month, day := now.Date()
-	midnight := func(month time.Month, day int) time.Time {
-		t := time.Date(year, month, day, 0, 0, 0, 0, now.Location())
-		if t.Hour() == 23 { // daylight saving time skipped this midnight
-			_, t = t.ZoneBounds()
-		}
-		return t.UTC()
-	}
-	switch per {
-	case Day:
-		return midnight(month, day), midnight(month, day+1)
-	case Week:
-		monday := day - int(now.Weekday()+6)%7
-		return midnight(month, monday), midnight(month, monday+7)
-	case Month:
-		return midnight(month, 1), midnight(month+1, 1)
-	}
-	return time.Time{}, time.Time{}
 }

@@ -16,9 +16,11 @@ const (
 
 // Product is something that the stores sell.
 type Product struct {
-	Kind Kind `json:"kind"`
+	Name string `json:"name,omitzero"`
+	Kind Kind   `json:"kind"`
 	Terms
 	Entitlement string           `json:"entitlement,omitzero"`
+	Lasts       Per              `json:"lasts,omitzero"` // a consumable adds this much time to its entitlement
 	Plans       map[string]Terms `json:"plans,omitzero"` // by Play base plan or purchase option, or by the period of an Apple offer
 }
 

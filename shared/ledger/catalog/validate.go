@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 )
 
 // Limits on a catalog.
@@ -39,7 +41,8 @@ func Check(whole *Catalog) *Mistake {
 		MistakeIf(zoneErr != nil || c.TimeZone == "Local", "can't be %.48q; write a zone's IANA name, such as Asia/Seoul", c.TimeZone).In("timeZone"),
 		each(c.Currencies, MaxCurrencies, checkCurrency).In("currencies"),
 		each(c.Products, MaxItems, c.checkProduct).In("products"),
-		each(c.Items, MaxItems, func(id string, item Item) *Mistake { return c.checkItem(id, item, entitlements[id]) }).In("items"))
+		each(c.Items, MaxItems, func(id string, item Item) *Mistake { return c.checkItem(id, item, entitlements[id]) }).In("items"),
+		c.checkGroups().In("items"))
 	for i := 0; m == nil && i < len(c.Sales); i++ {
 		m = c.checkSale(c.Sales[i]).In("sales", strconv.Itoa(i))
 	}
@@ -52,8 +55,23 @@ func Check(whole *Catalog) *Mistake {
 func checkCurrency(id string, currency Currency) *Mistake {
 	return cmp.Or(
 		MistakeIf(!currencyID.MatchString(id), "is not a currency's id; write up to 32 lower-case letters, digits and underscores, starting with a letter"),
-		MistakeIf(id == Coins && !currency.EndsAt.IsZero(), "can't end; remove endsAt, and add another currency for the event"))
+		MistakeIf(id == Coins && !currency.EndsAt.IsZero(), "can't end; remove endsAt, and add another currency for the event"),
+		currency.Refill.check().In("refill"))
 }
+
+func checkName(name string) *Mistake {
+	return MistakeIf(utf8.RuneCountInString(name) > 200 || strings.ContainsFunc(name, unicode.IsControl), "is too long for a name; write one line of at most 200 characters").In("name")
+}
+
+// optional checks a value only if it is set.
+func optional[T comparable](key string, value T, check func(T) *Mistake) *Mistake {
+	if value == *new(T) {
+		return nil
+	}
+	return check(value).In(key)
+}
+
+func checkLasts(lasts Per) *Mistake { return lasts.check() }
 
 func (c checker) checkAmounts(a Amounts) *Mistake {
 	return each(a, MaxCurrencies+1, func(id string, n int64) *Mistake {
@@ -62,12 +80,11 @@ func (c checker) checkAmounts(a Amounts) *Mistake {
 }
 
 func (c checker) checkProduct(id string, p Product) *Mistake {
-	var entitlement *Mistake
-	if p.Entitlement != "" {
-		entitlement = cmp.Or(CheckID(p.Entitlement),
-			MistakeIf(p.Kind == Consumable, "is not for consumables; remove it, or add kind: subscription or kind: permanent"))
-	}
-	return cmp.Or(CheckID(id), entitlement.In("entitlement"),
+	return cmp.Or(CheckID(id), checkName(p.Name), optional("entitlement", p.Entitlement, CheckID), optional("lasts", p.Lasts, checkLasts),
+		MistakeIf(p.Entitlement != "" && p.Kind == Consumable && p.Lasts == "",
+			"is not for consumables without lasts; add lasts for a pass, or kind: subscription or kind: permanent").In("entitlement"),
+		MistakeIf(p.Lasts != "" && p.Kind != Consumable, "is only for consumables, since the store says how long any other product lasts; remove it").In("lasts"),
+		MistakeIf(p.Lasts != "" && p.Entitlement == "", "doesn't say what lasts; add entitlement").In("lasts"),
 		MistakeIf(!slices.Contains([]Kind{Consumable, Subscription, Permanent}, p.Kind),
 			"can't be %.48q; write consumable, subscription or permanent", p.Kind).In("kind"),
 		c.checkTerms(p, p.Terms, p.Terms),
@@ -93,12 +110,28 @@ func (c checker) checkItem(id string, item Item, isEntitlement bool) *Mistake {
 	var limit *Mistake
 	if l := item.Limit; l != (Limit{}) {
 		limit = cmp.Or(CheckRange(l.Count, 1, MaxAmount).In("count"),
-			MistakeIf(!slices.Contains([]Per{Day, Week, Month, Ever}, l.Per), "can't be %.48q; write day, week, month or ever", l.Per).In("per"),
-			MistakeIf(!item.Repeatable && l != Limit{Count: 1, Per: Ever}, "is on an item that can be bought only once; add repeatable: true, or remove the limit"))
+			l.Per.check(Day, Week, Month, Ever).In("per"), optional("group", l.Group, CheckID),
+			MistakeIf(!item.Repeatable && item.Lasts == "" && l.Group == "" && l != Limit{Count: 1, Per: Ever},
+				"is on an item that can be bought only once; add repeatable: true, or remove the limit"))
 	}
-	return cmp.Or(CheckID(id), c.checkAmounts(item.Price).In("price"), c.checkAmounts(item.Gives).In("gives"), limit.In("limit"),
-		MistakeIf(item.Repeatable && isEntitlement,
+	return cmp.Or(CheckID(id), checkName(item.Name), c.checkAmounts(item.Price).In("price"), c.checkAmounts(item.Gives).In("gives"), limit.In("limit"),
+		optional("entitlement", item.Entitlement, CheckID), optional("lasts", item.Lasts, checkLasts), optional("requires", item.Requires, CheckID),
+		MistakeIf(item.Entitlement != "" && item.Unlocks(id) == "", "is on a repeatable item without lasts; add lasts for a pass, or remove repeatable").In("entitlement"),
+		MistakeIf(!item.Until.IsZero() && !item.From.Before(item.Until), "is not after from; check both dates").In("until"),
+		MistakeIf(item.Unlocks(id) == "" && isEntitlement,
 			"is named after a product's entitlement, which a repeatable item doesn't unlock; rename it, or remove repeatable"))
+}
+
+// checkGroups refuses items that share a count and disagree about its limit.
+func (c checker) checkGroups() *Mistake {
+	firsts := map[string]string{}
+	return each(c.Items, MaxItems, func(id string, item Item) *Mistake {
+		group := item.Limit.Group
+		firsts[group] = cmp.Or(firsts[group], id)
+		first := c.Items[firsts[group]].Limit
+		return MistakeIf(group != "" && (first.Count != item.Limit.Count || first.Per != item.Limit.Per),
+			"differs from that of %s, in the same group; write count: %d and per: %s in both", firsts[group], first.Count, first.Per).In("limit")
+	})
 }
 
 func (c checker) checkSale(s Sale) *Mistake {

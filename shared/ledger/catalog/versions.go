@@ -9,7 +9,9 @@ import (
 // Sold is what a product gave under one plan at one moment.
 type Sold struct {
 	Kind        Kind
+	Name        string
 	Entitlement string
+	Lasts       Per
 	Terms
 	PlanListed     bool
 	ListsPlayPlans bool
@@ -23,7 +25,7 @@ type Sold struct {
 func AsSold(c *Catalog, id, plan string, boughtAt time.Time) iter.Seq[Sold] {
 	sold := func(p Product, sales []*Sale) Sold {
 		sale := SaleAt(sales, boughtAt)
-		s := Sold{Kind: p.Kind, Entitlement: p.Entitlement, Terms: p.TermsOf(plan, sale.Products[id]), SaleEndsAt: sale.Until}
+		s := Sold{Kind: p.Kind, Name: p.Name, Entitlement: p.Entitlement, Lasts: p.Lasts, Terms: p.TermsOf(plan, sale.Products[id]), SaleEndsAt: sale.Until}
 		for listed := range p.Plans {
 			s.PlanListed, s.ListsPlayPlans = s.PlanListed || listed == plan, s.ListsPlayPlans || isPlayPlan(listed)
 		}

@@ -151,6 +151,7 @@ func (s store) replace(ctx context.Context, r Request, by string, next *catalog.
 	}
 	if v.Chunks, err = s.writeChunks(ctx, &catalog.Catalog{
 		Currencies: next.Currencies, Products: next.Products, Sales: next.Sales, TimeZone: next.TimeZone, History: history, Removed: v.RemovedFrom(next),
+		PastRefills: publish.PastRefills(previous, next, now),
 	}, publish.ContentOf(next).Items); err != nil {
 		return none, err
 	}

@@ -97,7 +97,7 @@ func TestABadCatalogIsRefusedWithItsLineAndFix(t *testing.T) {
 		"items: {i: {price: 1, limit: {count: 1, per: day}}}":                                          `add repeatable: true`,
 		"items: {i: {price: 1, repeatable: true, limit: {count: 1}}}":                                  `lacks the key per`,
 		"items: {i: {price: 1, repeatable: true, limit: {count: 0, per: day}}}":                        `count .*from 1 to`,
-		"items: {i: {price: 1, repeatable: true, limit: {count: 1, per: year}}}":                       `day, week, month or ever`,
+		"items: {i: {price: 1, repeatable: true, limit: {count: 1, per: year}}}":                       `day, week, month, ever, or a length`,
 		goods + sale(2, 2, item):                                                                       `^line 4: sales.0.until is not after from`,
 		goods + sale(5, 9, item) + sale(1, 6, item):                                                    `^line 5: sales.1.items.i is also in the sale that starts at 2027-01-05`,
 		goods + sale(1, 2, product) + sale(1, 2, product):                                              `^line 4: .*also in the sale`,

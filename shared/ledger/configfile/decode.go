@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,6 +22,9 @@ const (
 	maxValues     = 650_000
 	tooManyValues = "has more than 650,000 keys, list elements and comments; remove past sales, and keys that only repeat their default"
 )
+
+// A capital M after a number may mean months or minutes.
+var months = regexp.MustCompile(`[0-9]M$`)
 
 var switches = map[string]bool{"true": true, "yes": true, "on": true, "false": false, "no": false, "off": false}
 
@@ -83,7 +87,8 @@ func (d *decoder) decode(node *yaml.Node, into reflect.Value) *catalog.Mistake {
 			expect(yaml.ScalarNode, !isSwitch || node.Style != 0, "an id, in quotes if it really is this word"))
 	case kind == reflect.String: // a keyword, in any case
 		into.SetString(strings.ToLower(node.Value))
-		return expect(yaml.ScalarNode, node.Value != "", "one word")
+		return cmp.Or(expect(yaml.ScalarNode, node.Value != "", "one word"),
+			expect(yaml.ScalarNode, !months.MatchString(node.Value), "minutes with a small m, or a month as 30d"))
 	case kind == reflect.Slice:
 		m := expect(yaml.SequenceNode, true, "a list, such as [a, b]")
 		for i := 0; m == nil && i < len(node.Content); i++ {

@@ -103,7 +103,7 @@ func TestMistakesNameTheirLineAndFix(t *testing.T) {
 	mistakes := map[string]string{
 		"prodcuts: {}": `^line 3: .*did you mean products\?`,
 		"items:\n  a:\n    price: 1\n    Repeat: x":         `^line 6: items.a .*did you mean repeatable\?`,
-		"items: {a: {zzz: 1}}":                              `^line 3: .*one of price, gives, repeatable`,
+		"items: {a: {zzz: 1}}":                              `^line 3: .*one of name, price, gives, repeatable`,
 		"items: {a: {price:1}}":                             `^line 3: .*space after the colon`,
 		"items: {a: {price: 1,000}}":                        `^line 3: .*without commas`,
 		"items: {a: {}}":                                    `^line 3: items.a lacks the key price`,

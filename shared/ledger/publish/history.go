@@ -73,3 +73,18 @@ func forgetOldest(history map[string][]catalog.Revision) (until time.Time) {
 	}
 	return until
 }
+
+// maxPastRefills bounds the history of refills. A wallet that hasn't been used
+// since an older change goes by the oldest rule that is left.
+const maxPastRefills = 200
+
+// PastRefills returns the history of refills of a catalog that replaces previous now.
+func PastRefills(previous, next *catalog.Catalog, now time.Time) []catalog.PastRefill {
+	past := slices.Clip(previous.PastRefills)
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(previous.Refilling(), next.Refilling())))) {
+		if before := previous.Currencies[id].Refill; before != next.Currencies[id].Refill {
+			past = append(past, catalog.PastRefill{Currency: id, Until: now, Refill: before})
+		}
+	}
+	return past[max(len(past)-maxPastRefills, 0):]
+}

@@ -73,7 +73,8 @@ func (t Tx) Shown(uid string) Balances {
 	for _, currency := range t.Catalog.CurrencyIDs() {
 		shown[currency] = Balance{}
 	}
-	maps.Copy(shown, t.Wallet(uid).Balances.NonZero())
+	balances, _ := t.Refilled(uid)
+	maps.Copy(shown, balances.NonZero())
 	return shown
 }
 

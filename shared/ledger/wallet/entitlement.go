@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/coinledger/coinledger/shared/ledger/catalog"
 	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
@@ -16,19 +17,27 @@ type Entitlement struct {
 	Causes    []Cause    `firestore:"causes"`
 }
 
-// Cause is what gave an entitlement: a license, or an entry.
+// Cause is what gave an entitlement: a license, an entry, or the purchase of a pass.
 type Cause struct {
 	LicenseID string    `firestore:"licenseId,omitempty"`
 	EntryID   string    `firestore:"entryId,omitempty"`
+	ReceiptID string    `firestore:"receiptId,omitempty"`
 	ExpiresAt time.Time `firestore:"expiresAt,omitempty"` // zero is forever
-	Count     int64     `firestore:"count,omitempty"`     // with the EntryID "more": how many causes it stands for
+
+	// A pass runs for so many milliseconds: from when it was bought, or from the
+	// end of the pass before it. Its ExpiresAt follows from that.
+	From   time.Time `firestore:"from,omitempty"`
+	Millis int64     `firestore:"millis,omitempty"`
+
+	Count int64 `firestore:"count,omitempty"` // with an EntryID below: how many causes it stands for
 }
 
-// A server may grant one prize any number of times. Past maxCauses, further
-// grants and charges are only counted, which keeps the document small.
+// A server may grant one prize any number of times. Past maxCauses, those that have
+// ended are dropped, and grants and charges are only counted, which keeps the document small.
 const (
-	maxCauses  = 20
-	moreCauses = "more"
+	maxCauses   = 20
+	moreForever = "more"
+	moreUntil   = "more-until" // it ends with the latest of them
 )
 
 // Entitlement opens one of uid's entitlements, which is zero if there is none.
@@ -45,45 +54,89 @@ func (e *Entitlement) Live(now time.Time) bool {
 	return len(e.Causes) > 0 && (e.ExpiresAt == nil || e.ExpiresAt.After(now))
 }
 
+// subscribed reports whether a store, or the previous backend, gives access now.
+func (e *Entitlement) subscribed(now time.Time) bool {
+	return slices.ContainsFunc(e.Causes, func(c Cause) bool { return (c.LicenseID != "" || c.from(Import)) && c.ExpiresAt.After(now) })
+}
+
+// running counts the causes that have yet to end.
+func (e *Entitlement) running(now time.Time) (n int) {
+	for _, c := range e.Causes {
+		if c.ExpiresAt.After(now) {
+			n++
+		}
+	}
+	return n
+}
+
+func (c Cause) isPass() bool { return !c.From.IsZero() }
+
+func (c Cause) from(kinds ...Kind) bool {
+	kind, _, _ := strings.Cut(c.EntryID, "-")
+	return slices.Contains(kinds, Kind(kind))
+}
+
 func (c Cause) compare(d Cause) int {
-	return cmp.Or(cmp.Compare(c.LicenseID, d.LicenseID), cmp.Compare(c.EntryID, d.EntryID))
+	rank := func(c Cause) int {
+		if c.isPass() {
+			return 1
+		}
+		return 0
+	}
+	return cmp.Or(cmp.Compare(c.LicenseID, d.LicenseID), cmp.Compare(c.EntryID, d.EntryID), cmp.Compare(c.ReceiptID, d.ReceiptID), rank(c)-rank(d))
+}
+
+func (e *Entitlement) find(c Cause) (int, bool) {
+	return slices.BinarySearchFunc(e.Causes, c, Cause.compare)
 }
 
 // Add gives the entitlement a cause, or extends one that it has.
 func (e *Entitlement) Add(c Cause) {
-	if i, found := slices.BinarySearchFunc(e.Causes, c, Cause.compare); found {
-		e.Causes[i].ExpiresAt = laterExpiry(e.Causes[i].ExpiresAt, c.ExpiresAt)
+	if i, found := e.find(c); found {
+		same := &e.Causes[i]
+		same.ExpiresAt, same.Millis, same.Count = laterExpiry(same.ExpiresAt, c.ExpiresAt), same.Millis+c.Millis, same.Count+c.Count
 	} else {
 		e.Causes = slices.Insert(e.Causes, i, c)
-	}
-	if len(e.Causes) > maxCauses {
-		e.countCauses()
 	}
 	e.updateExpiry()
 }
 
-// countCauses replaces the causes that servers gave by their number.
-func (e *Entitlement) countCauses() {
-	more := Cause{EntryID: moreCauses}
-	e.Causes = slices.DeleteFunc(e.Causes, func(c Cause) bool {
-		kind, _, _ := strings.Cut(c.EntryID, "-")
-		if !c.ExpiresAt.IsZero() || kind != moreCauses && Kind(kind) != Grant && Kind(kind) != Charge {
-			return false
+// Give is Add for a cause that can come any number of times.
+func (e *Entitlement) Give(c Cause, now time.Time) {
+	if e.Add(c); len(e.Causes) <= maxCauses {
+		return
+	}
+	all := e.Causes
+	e.Causes = nil
+	for _, c := range all {
+		switch ended := !c.ExpiresAt.IsZero() && !c.ExpiresAt.After(now); {
+		case ended && c.LicenseID == "" && !c.from(Import):
+			continue
+		case c.isPass():
+			c.From = c.start() // the passes before it may be gone
+		case c.from(Grant, Charge, moreForever):
+			c = c.counted()
+			c.Count = max(c.Count, 1)
 		}
-		more.Count += max(c.Count, 1)
-		return true
-	})
-	if more.Count > 0 {
-		i, _ := slices.BinarySearchFunc(e.Causes, more, Cause.compare)
-		e.Causes = slices.Insert(e.Causes, i, more)
+		e.Add(c)
 	}
 }
 
+// counted returns the cause that stands for c once it isn't listed.
+func (c Cause) counted() Cause {
+	if c.EntryID = moreUntil; c.ExpiresAt.IsZero() {
+		c.EntryID = moreForever
+	}
+	return c
+}
+
+func (c Cause) start() time.Time { return catalog.Later(c.ExpiresAt, -max(c.Millis, 0)) }
+
 // takeBack removes the cause of an operation that is undone, or counts one less.
-func (e *Entitlement) takeBack(c Cause) {
-	if _, listed := slices.BinarySearchFunc(e.Causes, c, Cause.compare); !listed {
-		c = Cause{EntryID: moreCauses}
-		if i, counted := slices.BinarySearchFunc(e.Causes, c, Cause.compare); counted && e.Causes[i].Count > 1 {
+func (e *Entitlement) takeBack(c Cause, now time.Time) {
+	if _, listed := e.find(c); !listed && (c.ExpiresAt.IsZero() || c.ExpiresAt.After(now)) {
+		c = c.counted()
+		if i, counted := e.find(c); counted && e.Causes[i].Count > 1 {
 			e.Causes[i].Count--
 			return
 		}
@@ -97,11 +150,35 @@ func (e *Entitlement) Remove(c Cause) {
 	e.updateExpiry()
 }
 
+// ChangePass adds time to a purchase's pass, or takes it away. The passes after it move with its end.
+func (e *Entitlement) ChangePass(receiptID string, millis int64) {
+	if i := slices.IndexFunc(e.Causes, func(c Cause) bool { return c.ReceiptID == receiptID }); i >= 0 {
+		e.Causes[i].Millis += millis
+		e.updateExpiry()
+	}
+}
+
 func (e *Entitlement) updateExpiry() {
 	if len(e.Causes) == 0 {
 		*e = Entitlement{}
 		return
 	}
+	var passes []*Cause
+	for i := range e.Causes {
+		if e.Causes[i].isPass() {
+			passes = append(passes, &e.Causes[i])
+		}
+	}
+	slices.SortStableFunc(passes, func(a, b *Cause) int { return a.From.Compare(b.From) })
+	var end time.Time
+	for _, pass := range passes {
+		if pass.From.After(end) {
+			end = pass.From
+		}
+		end = catalog.Later(end, max(pass.Millis, 0))
+		pass.ExpiresAt = end
+	}
+
 	latest := e.Causes[0].ExpiresAt
 	for _, c := range e.Causes {
 		latest = laterExpiry(latest, c.ExpiresAt)
@@ -118,4 +195,26 @@ func laterExpiry(a, b time.Time) time.Time {
 		return a
 	}
 	return b
+}
+
+// CarryEntitlement takes an entitlement of a moving wallet across. Licenses take their own causes along.
+func (t Tx) CarryEntitlement(uid, id string) {
+	m := t.Wallet(uid).Move
+	from, to := t.Entitlement(uid, id), t.Entitlement(m.MovingTo, id)
+	for _, c := range slices.Clone(from.Causes) {
+		if c.LicenseID != "" {
+			continue
+		}
+		from.Remove(c)
+		if !IsErased(m.MovingTo) {
+			// The entry stays in the old wallet. An import's cause keeps its id, by which a later import finds it.
+			if c.EntryID != "" && !c.from(Import) {
+				c.EntryID, c.Count = m.MoveID, 0
+			}
+			if c.isPass() { // only the time that is left joins the receiver's
+				c.From, c.Millis = t.Now, min(c.Millis, max(c.ExpiresAt.UnixMilli()-t.Now.UnixMilli(), 0))
+			}
+		}
+		to.Add(c)
+	}
 }

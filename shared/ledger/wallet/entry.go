@@ -26,6 +26,7 @@ const (
 	Adjustment     Kind = "adjustment"
 	Import         Kind = "import"
 	Reversal       Kind = "reversal"
+	Refilled       Kind = "refill"
 )
 
 // Entry is one change to the balance of one currency. It is never changed: a
@@ -97,6 +98,12 @@ type Line struct {
 	Quantity  int64  `firestore:"quantity"`
 	Price     int64  `firestore:"price,omitempty"`   // of one item, in the entry's currency
 	Unlocks   bool   `firestore:"unlocks,omitempty"` // the item became an entitlement
+
+	// Of an item, where the catalog gave it these.
+	Entitlement string    `firestore:"entitlement,omitempty"` // what it unlocked, if not its own id
+	Until       time.Time `firestore:"until,omitempty"`       // when a rental ends
+	Millis      int64     `firestore:"millis,omitempty"`      // the time that a pass adds
+	Group       string    `firestore:"group,omitempty"`       // whose limit it counted against
 }
 
 // Entry opens one of uid's entries, which is zero if there is none.
@@ -127,12 +134,14 @@ func (e Entry) PerCurrency(changes Balances) (entries []Entry) {
 // the given id, and the others add their currency to it. expiring says which
 // of their free coins expire.
 func (t Tx) Append(uid, id string, entries []Entry, expiring ...Expiring) {
+	t.refill(uid, t.Wallet(uid), t.Now, true)
 	t.append(uid, id, entries, nil, expiring)
 }
 
 // AppendUndoing is Append for entries that undo what stands at a position, such
 // as a refund. The settlements that it caused are undone too.
 func (t Tx) AppendUndoing(uid, id string, entries []Entry, undone Position, expiring ...Expiring) {
+	t.refill(uid, t.Wallet(uid), t.Now, true)
 	t.append(uid, id, entries, &undone, expiring)
 }
 
@@ -154,6 +163,7 @@ func (t Tx) tidy(uid string, w *Wallet, entries []Entry, expiring []Expiring, un
 	}
 	t.expire(uid, w, arrived)
 	w.limitExpiring()
+	w.windClocks(t.Catalog)
 }
 
 func (t Tx) writeOperation(uid string, w *Wallet, id string, entries []Entry) {

@@ -96,8 +96,12 @@ func (t Tx) expire(uid string, w *Wallet, arrived time.Time) {
 			due = arrived
 		}
 		t.writeAutomatic(uid, w, Entry{Kind: Expiry, Currency: currency, Balance: Balance{Free: -amount}, Due: due.UTC()})
+		w.windClocks(t.Catalog)
 	}
 	for len(w.Expiring) > 0 && !w.Expiring[0].ExpiresAt.After(t.Now) {
+		if arrived.IsZero() {
+			t.refill(uid, w, w.Expiring[0].ExpiresAt, false) // the coins took up room until then
+		}
 		e := w.Expiring[0]
 		w.setExpiring(w.Expiring[1:])
 		if !t.Catalog.HasEnded(e.Currency, e.ExpiresAt) {

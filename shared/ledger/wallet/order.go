@@ -85,7 +85,7 @@ func (t Tx) Spend(r Request, o Order) (Posted, error) {
 func (t Tx) price(r Request, o Order) (Change, error) {
 	c := Change{Take: o.Amount, Give: o.Gives, Unlock: Unlocks(o.Unlocks, time.Time{}), Reserve: o.Reserve}
 	c.Conditions = Conditions{ExpectedTake: o.ExpectedTotal, ExpectedGive: o.ExpectedGives}
-	var serverOnly error
+	var serverOnly, unavailable error
 	for _, line := range o.Lines {
 		item, _, known := t.Catalog.ItemAt(line.ItemID, t.Now)
 		if !known {
@@ -94,10 +94,19 @@ func (t Tx) price(r Request, o Order) (Change, error) {
 		if item.ServerOnly && r.Kind == Spend {
 			serverOnly = cmp.Or(serverOnly, itemFault(fault.ServerOnly, "only a server can charge for %s", line.ItemID))
 		}
-		if line.Unlocks = !item.Repeatable; line.Unlocks && line.Quantity > 1 {
+		if !item.Available(t.Now) {
+			unavailable = cmp.Or(unavailable, itemFault(fault.NotAvailable, "%s is not on sale at this time", line.ItemID))
+		}
+		if !item.Repeatable && line.Quantity > 1 {
 			return c, fault.New(fault.InvalidRequest, "the quantity of %s must be 1, as it isn't repeatable", line.ItemID)
 		}
-		c.Lines = append(c.Lines, PricedLine{line, item.Price, item.Limit})
+		line.Unlocks, line.Entitlement, line.Group = item.Unlocks(line.ItemID) != "", item.Entitlement, item.Limit.Group
+		if lasts := item.Lasts.Length(); item.Repeatable {
+			line.Millis = lasts.Milliseconds() * line.Quantity
+		} else if lasts > 0 {
+			line.Until = t.Now.Add(lasts)
+		}
+		c.Lines = append(c.Lines, PricedLine{line, item.Price, item.Limit, item.Requires})
 		c.Take, c.Give = c.Take.Plus(item.Price, line.Quantity), c.Give.Plus(item.Gives, line.Quantity)
 		if item.PaidOnly {
 			c.TakePaid = c.TakePaid.Plus(item.Price, line.Quantity)
@@ -106,7 +115,7 @@ func (t Tx) price(r Request, o Order) (Change, error) {
 	if o.PaidOnly {
 		c.TakePaid = c.Take
 	}
-	return c, cmp.Or(t.CheckCurrencies(o.Amount, o.Gives), serverOnly)
+	return c, cmp.Or(t.CheckCurrencies(o.Amount, o.Gives), serverOnly, unavailable)
 }
 
 func itemFault(reason fault.Reason, format, itemID string) error {

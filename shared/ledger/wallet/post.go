@@ -55,16 +55,22 @@ type Change struct {
 
 // Unlock is an entitlement that a change gives.
 type Unlock struct {
-	ID    string
-	Until time.Time // zero is forever
+	ID     string
+	Until  time.Time // zero is forever
+	Millis int64     // in place of Until: the time that a pass adds
 }
 
-func (u Unlock) cause(entryID string) Cause { return Cause{EntryID: entryID, ExpiresAt: u.Until} }
+func (u Unlock) cause(entryID string, now time.Time) Cause {
+	if u.Millis > 0 {
+		return Cause{EntryID: entryID, From: now, Millis: u.Millis}
+	}
+	return Cause{EntryID: entryID, ExpiresAt: u.Until}
+}
 
 // Unlocks returns entitlements that last until one time.
 func Unlocks(ids []string, until time.Time) (unlocks []Unlock) {
 	for _, id := range ids {
-		unlocks = append(unlocks, Unlock{id, until})
+		unlocks = append(unlocks, Unlock{ID: id, Until: until})
 	}
 	return unlocks
 }
@@ -72,8 +78,9 @@ func Unlocks(ids []string, until time.Time) (unlocks []Unlock) {
 // PricedLine is a line of an order, with the price of one item.
 type PricedLine struct {
 	Line
-	Prices catalog.Amounts
-	Limit  catalog.Limit // the line counts against it, unless it is zero
+	Prices   catalog.Amounts
+	Limit    catalog.Limit // the line counts against it, unless it is zero
+	Requires string        // an entitlement that must be live, unless it is empty
 }
 
 // Posted is the result of a request. But for Balances, a replay has the first one's.
@@ -167,12 +174,14 @@ func (t Tx) apply(r Request, id, content string, c Change) ([]Entry, error) {
 		if err := w.admit(r, changes); err != nil {
 			return nil, err
 		}
+		t.refill(r.UID, w, t.Now, true)
 		return t.applyUndo(r.UID, id, Entry{Content: content, Attempt: r.Attempt}, c.Undo), nil
 	}
 	if err := t.check(r.UID, c); err != nil {
 		return nil, err
 	}
-	taken, err := w.take(c)
+	balances, _ := t.Refilled(r.UID)
+	taken, err := balances.take(c)
 	if err != nil {
 		return nil, err
 	}
@@ -193,6 +202,7 @@ func (t Tx) apply(r Request, id, content string, c Change) ([]Entry, error) {
 		return nil, err
 	}
 
+	t.refill(r.UID, w, t.Now, r.Kind != Import) // imported coins count towards a full start
 	entries := Entry{Kind: r.Kind, Reason: r.Reason, ExpiresAt: c.ExpiresAt}.PerCurrency(changes)
 	var expiring []Expiring
 	for i := range entries {
@@ -217,21 +227,24 @@ func (t Tx) apply(r Request, id, content string, c Change) ([]Entry, error) {
 	first.Metadata, first.Content, first.Attempt = r.Metadata, content, r.Attempt
 	for _, unlock := range c.Unlock {
 		first.Unlocks = append(first.Unlocks, unlock.ID)
-		t.Entitlement(r.UID, unlock.ID).Add(unlock.cause(id))
+		t.Entitlement(r.UID, unlock.ID).Give(unlock.cause(id, t.Now), t.Now)
+		if r.Kind == Grant {
+			first.UnlocksUntil = unlock.Until
+		}
 	}
 	for _, line := range c.Lines {
 		if line.Unlocks {
-			t.Entitlement(r.UID, line.ItemID).Add(Cause{EntryID: id})
+			t.Entitlement(r.UID, line.unlock().ID).Give(line.unlock().cause(id, t.Now), t.Now)
 		}
 		if line.Limit.Count > 0 {
-			t.Usage(r.UID, line.ItemID).count(t.Catalog, line.Limit, t.Now, line.Quantity)
+			t.Usage(r.UID, UsageID(line.ItemID, line.Group)).count(t.Catalog, line.Limit, t.Now, line.Quantity)
 		}
 	}
 	if c.Reserve > 0 {
 		first.SettleBy = t.Now.Add(c.Reserve)
 		w.reserve(id, entries)
 	}
-	t.Append(r.UID, id, entries, expiring...)
+	t.append(r.UID, id, entries, nil, expiring)
 	return entries, nil
 }
 
@@ -249,10 +262,10 @@ func (w *Wallet) admit(r Request, changes Balances) error {
 }
 
 // take works out which parts pay for a change, and refuses it if any currency is short.
-func (w *Wallet) take(c Change) (Balances, error) {
+func (b Balances) take(c Change) (Balances, error) {
 	taken := Balances{}
 	for _, currency := range slices.Sorted(maps.Keys(c.Take)) {
-		have, amount, paidOnly := w.Balances[currency], c.Take[currency], c.TakePaid[currency]
+		have, amount, paidOnly := b[currency], c.Take[currency], c.TakePaid[currency]
 		short := func(what string, need, has int64) error {
 			return fault.New(fault.InsufficientFunds, "this takes %d %s and the balance has %d", need, what, has).
 				With(map[string]any{"total": need, "balance": has, "currency": currency})
@@ -283,12 +296,19 @@ func (t Tx) CheckCurrencies(amounts ...catalog.Amounts) error {
 
 // Gift is free coins and entitlements from the studio's servers.
 type Gift struct {
-	Amount    catalog.Amounts
-	ExpiresAt time.Time // of the coins, unless it is zero
-	Unlocks   []string
+	Amount       catalog.Amounts
+	ExpiresAt    time.Time // of the coins, unless it is zero
+	Unlocks      []string
+	UnlocksUntil time.Time // zero is forever
 }
 
-func (g Gift) content() string { return Content(g.Amount, g.ExpiresAt, g.Unlocks) }
+func (g Gift) content() string {
+	parts := []any{g.Amount, g.ExpiresAt, g.Unlocks}
+	if !g.UnlocksUntil.IsZero() { // earlier grants' hashes lack it
+		parts = append(parts, g.UnlocksUntil)
+	}
+	return Content(parts...)
+}
 
 // Grant gives a gift once per key.
 func (t Tx) Grant(r Request, g Gift) (Posted, error) {
@@ -296,6 +316,9 @@ func (t Tx) Grant(r Request, g Gift) (Posted, error) {
 		if !g.ExpiresAt.IsZero() && !g.ExpiresAt.After(t.Now) {
 			return Change{}, fault.New(fault.Expired, "expiresAt has passed")
 		}
-		return Change{Give: g.Amount, ExpiresAt: g.ExpiresAt, Unlock: Unlocks(g.Unlocks, time.Time{})}, t.CheckCurrencies(g.Amount)
+		if !g.UnlocksUntil.IsZero() && !g.UnlocksUntil.After(t.Now) {
+			return Change{}, fault.New(fault.Expired, "unlocksUntil has passed")
+		}
+		return Change{Give: g.Amount, ExpiresAt: g.ExpiresAt, Unlock: Unlocks(g.Unlocks, g.UnlocksUntil)}, t.CheckCurrencies(g.Amount)
 	})
 }

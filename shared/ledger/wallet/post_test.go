@@ -142,7 +142,7 @@ func TestOnlyARequestThatMayCreatesAWallet(t *testing.T) {
 	p.do(func(tx wallet.Tx) {
 		_, _ = tx.Grant(wallet.Request{UID: uid, Kind: wallet.Grant, Key: "k", MayCreate: true}, wallet.Gift{Amount: amounts{"gold": 5}})
 	})
-	Same(t, "the wallet", p.stored(), wallet.Wallet{Format: 2, Version: 1, Seq: 1, Balances: wallet.Balances{"coins": {}, "gold": {Free: 5}}})
+	Same(t, "the wallet", p.stored(), wallet.Wallet{Buyer: wallet.Buyer{BoughtComplete: true}, Format: 2, Version: 1, Seq: 1, Balances: wallet.Balances{"coins": {}, "gold": {Free: 5}}})
 }
 
 func TestAWalletThatIsMovingTakesNothingNew(t *testing.T) {

@@ -94,12 +94,15 @@ func (t Tx) reservedBy(uid string, r Reservation) []Entry {
 
 // ReleaseAll undoes every open reservation now, before the wallet is erased.
 func (t Tx) ReleaseAll(uid string) {
-	t.release(uid, t.Wallet(uid).closeReservations(func(Reservation) bool { return true }))
+	t.release(uid, t.Wallet(uid), func(Reservation) bool { return true })
 }
 
 // release undoes reservations that were not settled in time.
-func (t Tx) release(uid string, lapsed []Reservation) {
-	for _, r := range lapsed {
+func (t Tx) release(uid string, w *Wallet, lapsed func(Reservation) bool) {
+	if slices.ContainsFunc(w.Reservations, lapsed) {
+		t.refill(uid, w, t.Now, false)
+	}
+	for _, r := range w.closeReservations(lapsed) {
 		if entries := t.reservedBy(uid, r); entries != nil {
 			template := Entry{}
 			if r.SettleBy.Before(t.Now) {
@@ -171,6 +174,7 @@ func (t Tx) Settle(r Request, id string, amount catalog.Amounts) (Settled, error
 	if err := w.admit(r, changes); err != nil {
 		return settled, err
 	}
+	t.refill(r.UID, w, t.Now, false)
 	switch {
 	case first.Seq == 0:
 		// This takes the charge's place, so that Post needs no further read to refuse it.

@@ -12,6 +12,9 @@ import (
 // so that it is settled or undone there like any other.
 func (t Tx) Transfer(fromUID, toUID, id string) (Balances, error) {
 	from, to := t.Wallet(fromUID), t.Wallet(toUID)
+	// A wallet without a clock doesn't start full here, so that a transfer makes no coins.
+	t.refill(fromUID, from, t.Now, false)
+	t.refill(toUID, to, t.Now, false)
 	arriving, moved := from.Balances.NonZero(), from.Balances
 	var charges [][]Entry
 	for _, r := range from.Reservations {
@@ -26,8 +29,8 @@ func (t Tx) Transfer(fromUID, toUID, id string) (Balances, error) {
 	for i, r := range open {
 		t.Outcome(fromUID, r.EntryID).By, t.Outcome(fromUID, r.EntryID).MovedBy = reversalOf(r.EntryID), id
 		for _, unlock := range charges[i][0].unlocked() {
-			t.Entitlement(fromUID, unlock.ID).takeBack(unlock.cause(r.EntryID))
-			t.Entitlement(toUID, unlock.ID).Add(unlock.cause(MovedID(id, r.EntryID)))
+			t.Entitlement(fromUID, unlock.ID).takeBack(unlock.cause(r.EntryID, t.Now), t.Now)
+			t.Entitlement(toUID, unlock.ID).Give(unlock.cause(MovedID(id, r.EntryID), t.Now), t.Now)
 		}
 	}
 
@@ -54,6 +57,7 @@ func (t Tx) Transfer(fromUID, toUID, id string) (Balances, error) {
 	}
 	t.tidy(toUID, to, Entry{}.PerCurrency(arriving), nil, nil)
 
+	from.windClocks(t.Catalog)
 	from.EmptiedSeq = from.Seq
 	from.Transfers++
 	to.Transfers++

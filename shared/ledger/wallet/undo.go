@@ -128,16 +128,16 @@ func (t Tx) applyUndo(uid, id string, template Entry, u *Undo) []Entry {
 	entries := Entry{Kind: Reversal, Reverses: u.ID, Due: template.Due}.PerCurrency(changes)
 	entries[0].Content, entries[0].Attempt = template.Content, template.Attempt
 	t.Wallet(uid).closeReservation(u.ID)
-	t.AppendUndoing(uid, id, entries, u.first.position(), expiring...)
+	t.append(uid, id, entries, new(u.first.position()), expiring)
 	if !u.whole {
 		return entries
 	}
 	t.Outcome(uid, u.ID).By = id
 	for _, unlock := range u.first.unlocked() {
-		t.Entitlement(uid, unlock.ID).takeBack(unlock.cause(u.ID))
+		t.Entitlement(uid, unlock.ID).takeBack(unlock.cause(u.ID, t.Now), t.Now)
 	}
 	for _, line := range u.first.Lines {
-		t.Usage(uid, line.ItemID).takeBack(u.first.position().At, line.Quantity)
+		t.Usage(uid, UsageID(line.ItemID, line.Group)).takeBack(u.first.position().At, line.Quantity)
 	}
 	return entries
 }
@@ -149,9 +149,19 @@ func (e Entry) unlocked() []Unlock {
 	unlocks := Unlocks(e.Unlocks, e.UnlocksUntil)
 	for _, line := range e.Lines {
 		if line.Unlocks || e.Format < 2 { // format 1's lines don't say
-			unlocks = append(unlocks, Unlock{ID: line.ItemID})
+			unlocks = append(unlocks, line.unlock())
 		}
 	}
-	slices.SortFunc(unlocks, func(a, b Unlock) int { return cmp.Compare(a.ID, b.ID) })
-	return slices.CompactFunc(unlocks, func(a, b Unlock) bool { return a.ID == b.ID })
+	// What an operation unlocks twice over is one cause.
+	var distinct []Unlock
+	for _, u := range unlocks {
+		if i := slices.IndexFunc(distinct, func(d Unlock) bool { return d.ID == u.ID && d.Millis > 0 == (u.Millis > 0) }); i < 0 {
+			distinct = append(distinct, u)
+		} else {
+			distinct[i].Until, distinct[i].Millis = laterExpiry(distinct[i].Until, u.Until), distinct[i].Millis+u.Millis
+		}
+	}
+	return distinct
 }
+
+func (l Line) unlock() Unlock { return Unlock{cmp.Or(l.Entitlement, l.ItemID), l.Until, l.Millis} }

@@ -58,7 +58,8 @@ type Wallet struct {
 	Reservations []Reservation        `firestore:"reservations,omitempty"`
 	// Reserving is set while there are any, and is how cleanup finds the wallet. An
 	// index on their times would limit how fast the whole game can reserve.
-	Reserving bool `firestore:"reserving,omitempty"`
+	Reserving bool              `firestore:"reserving,omitempty"`
+	Refills   map[string]Refill `firestore:"refills,omitempty"`
 	// OrdersClosedAt is when an order was last refused as expired. See Tx.Spend.
 	OrdersClosedAt time.Time `firestore:"ordersClosedAt,omitempty"`
 
@@ -122,12 +123,13 @@ func (t Tx) Wallet(uid string) *Wallet {
 }
 
 // catchUp brings a wallet up to the present, so that no decision sees it as it was.
+// Refills are written only along with something else, and Refilled adds the rest.
 func (t Tx) catchUp(uid string, w *Wallet) {
 	if b := w.Balances[catalog.Coins]; w.Format == 1 && min(b.Paid, b.Free) < 0 && max(b.Paid, b.Free) > 0 {
 		t.settle(uid, w, catalog.Coins, nil, nil) // format 1 let a debt stand beside coins
 	}
 	t.expire(uid, w, time.Time{})
-	t.release(uid, w.closeReservations(func(r Reservation) bool { return !r.SettleBy.After(t.Now) }))
+	t.release(uid, w, func(r Reservation) bool { return !r.SettleBy.After(t.Now) })
 }
 
 // History lists a wallet's entries, newest first.

@@ -24,8 +24,13 @@ type shop struct {
 // many times its JSON's size while it is listed, so 80 at once would exhaust an instance.
 var listingAll sync.Mutex
 
-// offer is an item that is on sale or has a limit.
+// offer is an item that has more than a price.
 type offer struct {
+	Name string `json:"name,omitempty"`
+	terms
+	Requires     string    `json:"requires,omitempty"`
+	Until        time.Time `json:"until,omitzero"`
+	Group        string    `json:"group,omitempty"`
 	RegularPrice any       `json:"regularPrice,omitempty"`
 	Gives        any       `json:"gives,omitempty"` // during a sale
 	SaleEndsAt   time.Time `json:"saleEndsAt,omitzero"`
@@ -33,8 +38,16 @@ type offer struct {
 	ResetsAt     time.Time `json:"resetsAt,omitzero"`
 }
 
-// product is one that is on sale, or whose first bonus the player has yet to get.
+// terms say what an item or a pass unlocks, and for how long.
+type terms struct {
+	Entitlement  string `json:"entitlement,omitempty"`
+	LastsSeconds int64  `json:"lastsSeconds,omitempty"`
+}
+
+// product is one that has a name, is a pass, is on sale, or whose first bonus the player has yet to get.
 type product struct {
+	Name string `json:"name,omitempty"`
+	terms
 	Paid       any       `json:"paid"`
 	Bonus      any       `json:"bonus"`
 	FirstBonus any       `json:"firstBonus,omitempty"`
@@ -46,7 +59,12 @@ func (a Account) readShop(ctx context.Context, env *boot.Env, ids []string) (sho
 		item, _ := a.catalog.Item(id)
 		return item.Limit.Count > 0
 	}
-	limited := slices.DeleteFunc(append([]string{}, ids...), func(id string) bool { return !hasLimit(id) })
+	limited := []string{}
+	for _, id := range ids {
+		if item, _ := a.catalog.Item(id); item.Limit.Count > 0 {
+			limited = append(limited, wallet.UsageID(id, item.Limit.Group))
+		}
+	}
 	if ids == nil && slices.ContainsFunc(a.catalog.ItemIDs(), hasLimit) {
 		limited = nil // a query reads only those that the player has bought
 	}
@@ -66,11 +84,12 @@ func (a Account) shop(ids []string, usage map[string]wallet.Usage, now time.Time
 	prices, offers, products := map[string]any{}, map[string]offer{}, map[string]product{}
 	for _, id := range itemIDs {
 		item, saleEndsAt, known := a.catalog.ItemAt(id, now)
-		if !known {
+		if !known || !item.Available(now) {
 			continue
 		}
 		prices[id] = item.Price.Brief()
-		o := offer{SaleEndsAt: saleEndsAt}
+		o := offer{Name: item.Name, terms: terms{item.Entitlement, int64(item.Lasts.Length().Seconds())}, Requires: item.Requires,
+			Until: item.Until, Group: item.Limit.Group, SaleEndsAt: saleEndsAt}
 		if !saleEndsAt.IsZero() {
 			regular, _ := a.catalog.Item(id)
 			if o.RegularPrice = regular.Price.Brief(); len(item.Gives) > 0 {
@@ -79,19 +98,22 @@ func (a Account) shop(ids []string, usage map[string]wallet.Usage, now time.Time
 		}
 		if item.Limit.Count > 0 {
 			o.Remaining = new(int64)
-			*o.Remaining, o.ResetsAt = usage[id].Remaining(a.catalog, item.Limit, now)
+			*o.Remaining, o.ResetsAt = usage[wallet.UsageID(id, item.Limit.Group)].Remaining(a.catalog, item.Limit, now)
 		}
-		if o.Remaining != nil || !saleEndsAt.IsZero() {
+		if o != (offer{}) {
 			offers[id] = o
 		}
 	}
 	for _, id := range productIDs {
 		for sold := range catalog.AsSold(a.catalog, id, "", now) {
-			p := product{Paid: sold.Paid.Brief(), Bonus: a.withoutEnded(sold.Bonus, now).Brief(), SaleEndsAt: sold.SaleEndsAt}
+			p := product{Name: sold.Name, Paid: sold.Paid.Brief(), Bonus: a.withoutEnded(sold.Bonus, now).Brief(), SaleEndsAt: sold.SaleEndsAt}
 			if first := a.withoutEnded(sold.FirstBonus, now); len(first) > 0 && !slices.Contains(a.Bought, id) {
 				p.FirstBonus = first.Brief()
 			}
-			if p.FirstBonus != nil || !p.SaleEndsAt.IsZero() {
+			if sold.Lasts != "" {
+				p.terms = terms{sold.Entitlement, int64(sold.Lasts.Length().Seconds())}
+			}
+			if p.Name != "" || sold.Lasts != "" || p.FirstBonus != nil || !p.SaleEndsAt.IsZero() {
 				products[id] = p
 			}
 			break

@@ -52,6 +52,7 @@ type Account struct {
 	now     time.Time
 	catalog *catalog.Catalog
 	shown   wallet.Balances
+	clocks  map[string]wallet.Refill
 	// Bringing the wallet up to the present may have changed these, and a read doesn't store that.
 	entitlements map[string]wallet.Entitlement
 	usage        map[string]wallet.Usage
@@ -59,8 +60,9 @@ type Account struct {
 
 // Open is the part of showing a wallet that runs in a decision.
 func Open(t wallet.Tx, uid string) Account {
+	_, clocks := t.Refilled(uid)
 	return Account{
-		Wallet: *t.Wallet(uid), uid: uid, now: t.Now, catalog: t.Catalog, shown: t.Shown(uid),
+		Wallet: *t.Wallet(uid), uid: uid, now: t.Now, catalog: t.Catalog, shown: t.Shown(uid), clocks: clocks,
 		entitlements: doc.Opened[wallet.Entitlement](t.Tx, wallet.Under(uid, wallet.Entitlements)),
 		usage:        doc.Opened[wallet.Usage](t.Tx, wallet.Under(uid, wallet.Limits)),
 	}
@@ -72,6 +74,7 @@ type View struct {
 	Balances     api.Amounts            `json:"balances"`
 	PaidBalances api.Amounts            `json:"paidBalances"`
 	Reserved     api.Amounts            `json:"reserved,omitempty"`
+	Refills      map[string]api.Refill  `json:"refills,omitempty"`
 	Expiring     []api.Expiring         `json:"expiring,omitempty"`
 	Entitlements map[string]entitlement `json:"entitlements,omitzero"`
 	History      []api.Entry            `json:"history,omitzero"`
@@ -88,6 +91,7 @@ func (a Account) View(ctx context.Context, env *boot.Env, r Request) (View, erro
 	for currency, balance := range a.shown {
 		v.PaidBalances[currency] = balance.Paid
 	}
+	v.Refills = api.NewRefills(a.clocks, a.shown, a.catalog)
 	var reads []func() error
 	if r.Includes("entitlements") {
 		reads = append(reads, func() (err error) {
@@ -134,6 +138,11 @@ func readUnder[T any](ctx context.Context, env *boot.Env, uid, collection string
 }
 
 func (a Account) readEntitlements(ctx context.Context, env *boot.Env, ids []string) (map[string]entitlement, error) {
+	// An app needs those that the items unlock and require, too, to draw their locks.
+	for _, id := range slices.Clone(ids) {
+		item, _ := a.catalog.Item(id)
+		ids = append(slices.Clip(ids), cmp.Or(item.Entitlement, id), cmp.Or(item.Requires, id), cmp.Or(a.catalog.Products[id].Entitlement, id))
+	}
 	stored, err := readUnder[wallet.Entitlement](ctx, env, a.uid, wallet.Entitlements, ids)
 	maps.Copy(stored, a.entitlements)
 	live := map[string]entitlement{}

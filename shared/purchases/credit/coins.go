@@ -19,6 +19,7 @@ type Credit struct {
 
 	Source       string    `firestore:"source"`
 	Entitlements []string  `firestore:"entitlements,omitempty"`
+	Passes       []Pass    `firestore:"passes,omitempty"`
 	Consumables  []string  `firestore:"consumables,omitempty"`
 	Permanent    bool      `firestore:"permanent,omitempty"`
 	At           time.Time `firestore:"at"`
@@ -72,7 +73,7 @@ func (t Tx) credit(r *Record, l *License, uid, attempt string) {
 	v, w := t.value(r, l, uid), t.Wallet(uid)
 	c := &Credit{
 		Format: wallet.Format, Given: Given{Worth: v.coins[catalog.Coins]}, Others: map[string]Given{}, Source: string(r.Source),
-		Entitlements: v.entitlements, Consumables: v.consumables, Permanent: v.permanent, At: t.Now, Attempt: attempt,
+		Entitlements: v.entitlements, Passes: v.passes, Consumables: v.consumables, Permanent: v.permanent, At: t.Now, Attempt: attempt,
 	}
 	for currency, worth := range v.coins.NonZero() {
 		if currency != catalog.Coins {
@@ -91,6 +92,7 @@ func (t Tx) credit(r *Record, l *License, uid, attempt string) {
 		r.closeEarlierRefunds()
 	}
 	r.CutShort = l.cutShort(r)
+	t.givePasses(r)
 	t.post(r, wallet.Purchase)
 	c.update(func(currency string, g *Given) {
 		if !t.Catalog.HasEnded(currency, t.Now) { // otherwise it has expired in this same commit
@@ -116,7 +118,7 @@ func (t Tx) credit(r *Record, l *License, uid, attempt string) {
 	}
 	if !r.Test {
 		w.Purchased = true
-	} else if len(v.coins.NonZero()) > 0 {
+	} else if len(v.coins.NonZero())+len(v.passes) > 0 {
 		for _, line := range r.Lines {
 			t.CountTestUnits(uid, line.ProductID, t.creditedUnits(r, line, uid))
 		}
@@ -136,6 +138,7 @@ func (t Tx) followRefunds(r *Record) {
 			kind = wallet.Refund
 		}
 	})
+	t.refundPasses(r)
 	t.post(r, kind)
 
 	if refunded := r.Refunded.Parts > 0 && !r.Refunded.PlanChange && !r.Test && !r.Shared; refunded != r.Credit.RefundCounted {

@@ -87,7 +87,11 @@ func (t Tx) updateRecord(id, licenseID string, l *License, change func(*Record))
 			*doc.Open[summary](t.Tx.Tx, summaryPath(r.Owner)) = summary{}
 		}
 		if owner := t.currentWallet(r.Owner); owner != r.Owner {
+			former := r.Owner
 			if r.Owner = owner; r.Credit != nil {
+				for _, pass := range r.Credit.Passes {
+					t.CarryEntitlement(former, pass.Entitlement)
+				}
 				r.Credit.WalletSeq = 0 // that was the old wallet's
 				if !wallet.IsErased(owner) && r.Returned().Parts > 0 {
 					r.Credit.TakenBack.Seq = t.Wallet(owner).ReceivedSeq

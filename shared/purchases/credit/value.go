@@ -18,8 +18,9 @@ type value struct {
 	unknown string // why the catalog can't value it, if so
 
 	coins        wallet.Balances
-	hasCoins     bool     // it has some before creditFrom and the cap on test purchases
+	hasCoins     bool     // it has some, or a pass, before creditFrom and the cap on test purchases
 	entitlements []string // known even if only the coins are unknown
+	passes       []Pass
 	consumables  []string
 	permanent    bool
 }
@@ -30,14 +31,17 @@ func (t Tx) value(r *Record, l *License, uid string) (v value) {
 	var firstBonuses []string
 	for _, line := range r.Lines {
 		product, unknown := t.product(r, line)
-		if product.Entitlement != "" && kindFits(product, r) {
+		if product.Entitlement != "" && product.Lasts == "" && kindFits(product, r) {
 			v.entitlements = with(v.entitlements, product.Entitlement)
 		}
 		if unknown != "" {
 			return value{unknown: unknown, entitlements: v.entitlements}
 		}
 		each, units := unitValue(product.Terms, r, l.TrialUsed), t.creditedUnits(r, line, uid)
-		v.hasCoins = v.hasCoins || len(each.NonZero()) > 0
+		v.hasCoins = v.hasCoins || len(each.NonZero()) > 0 || product.Lasts != ""
+		if millis := product.Lasts.Length().Milliseconds() * units; millis > 0 {
+			v.passes = append(v.passes, Pass{Entitlement: product.Entitlement, Worth: millis})
+		}
 		v.coins = v.coins.Plus(times(each, units))
 		hasFirstBonus := r.Source == purchase.Sale && !r.Shared && units > 0 && len(product.FirstBonus) > 0
 		if hasFirstBonus && !slices.Contains(firstBonuses, line.ProductID) && t.isFirstPurchase(r, l, line.ProductID, uid) {

@@ -2,7 +2,6 @@ package move
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/coinledger/coinledger/shared/ledger/operator"
 	"github.com/coinledger/coinledger/shared/ledger/wallet"
@@ -36,11 +35,11 @@ func Carry(t credit.Tx, uid string, m wallet.Move, paths []doc.Path) bool {
 	for _, p := range paths {
 		switch p.Collection() {
 		case wallet.Under(uid, wallet.Entitlements):
-			carryEntitlement(t, uid, m, p.ID())
+			t.CarryEntitlement(uid, p.ID())
 		case wallet.Under(uid, wallet.Entries):
 			carryEntry(t, uid, m, p.ID())
 		case wallet.Under(uid, wallet.Limits):
-			carryUsage(t, uid, m, p.ID())
+			t.CarryUsage(uid, p.ID())
 		case wallet.Under(uid, wallet.Reversals):
 			*t.Outcome(uid, p.ID()) = wallet.Outcome{}
 		case operator.Collection:
@@ -50,32 +49,6 @@ func Carry(t credit.Tx, uid string, m wallet.Move, paths []doc.Path) bool {
 		}
 	}
 	return true
-}
-
-// carryEntitlement moves what coins bought. Licenses take their own along.
-func carryEntitlement(t credit.Tx, uid string, m wallet.Move, id string) {
-	from, to := t.Entitlement(uid, id), t.Entitlement(m.MovingTo, id)
-	for _, cause := range slices.Clone(from.Causes) {
-		if cause.EntryID == "" {
-			continue
-		}
-		from.Remove(cause)
-		// An import's cause keeps its id, by which a later import finds it.
-		if !wallet.IsErased(m.MovingTo) && !strings.HasPrefix(cause.EntryID, string(wallet.Import)+"-") {
-			cause.EntryID, cause.Count = m.MoveID, 0 // the spend stays in the old wallet
-		}
-		to.Add(cause)
-	}
-}
-
-// carryUsage adds what the wallet has bought of an item to the receiver's count.
-func carryUsage(t credit.Tx, uid string, m wallet.Move, itemID string) {
-	item, _ := t.Catalog.Item(itemID)
-	from, to, limit := t.Usage(uid, itemID), t.Usage(m.MovingTo, itemID), item.Limit
-	if !wallet.IsErased(m.MovingTo) {
-		to.Add(t.Catalog, limit, *from)
-	}
-	*from = wallet.Usage{}
 }
 
 func carryEntry(t credit.Tx, uid string, m wallet.Move, id string) {
