@@ -173,6 +173,23 @@ func TestAReportCountsWhatWasFinallyCharged(t *testing.T) {
 	})
 }
 
+func TestARefillCountsWhenItIsWritten(t *testing.T) {
+	each(t, func(_ *testing.T, w *World) {
+		w.Configure("{currencies: {lives: {refill: {amount: 1, every: 30m, upTo: 5}}}, items: {level: {price: {lives: 2}, repeatable: true}}}")
+		a, june := w.Player("a"), monthOf(w, 0)
+		w.Grant("a", "k", 1)
+		a.Spend("june", "level").OK()
+		w.Advance(31 * Day)
+		for range 2 {
+			wantFigures(w, report(w, june), map[string]any{"currencies.lives.free.refilled": 5, "currencies.lives.free.closing": 3})
+			a.Spend("july", "level").OK()
+		}
+		wantFigures(w, report(w, monthOf(w, 0)), map[string]any{
+			"currencies.lives.free.refilled": 2, "currencies.lives.free.closing": w.Doc("coinWallets/a").Int("balances.lives.free"),
+		})
+	})
+}
+
 func TestExportedBalancesAddUpToTheReport(t *testing.T) {
 	each(t, func(t *testing.T, w *World) {
 		a, erased, debtor := w.Player("a"), w.Player("erased"), w.Player("debtor")

@@ -21,20 +21,19 @@ func (s Source) dated(l *lots.Ledger, entries []lots.Entry, p Period) iter.Seq2[
 	return func(yield func(lots.Entry, time.Time) bool) {
 		var floor time.Time
 		var previous lots.Entry
+		var catchingUp bool
 		for _, e := range entries {
 			if e.Kind == wallet.Settlement && e.At.Equal(previous.At) { // it counts with the entry that caused it
 				e.Due = cmp.Or(e.Due, previous.Due)
 			}
-			if !e.At.Equal(previous.At) || !catchesUp(previous) {
+			if !e.At.Equal(previous.At) || !catchingUp {
 				floor = later(floor, previous.At)
 			}
+			catchingUp = catchesUp(e) || catchingUp && e.Kind == wallet.Settlement
 			previous = e
 			parts := []lots.Entry{e}
 			crosses := func(cut time.Time) bool { return floor.Before(cut) && !e.At.Before(cut) }
-			switch {
-			case e.Kind == refill: // it stands for many intervals, so only the time of writing is sure to stay the same
-				parts[0].Due = time.Time{}
-			case e.Kind == wallet.Expiry && e.Due.IsZero() && (crosses(p.From) || crosses(p.Until)):
+			if e.Kind == wallet.Expiry && e.Due.IsZero() && (crosses(p.From) || crosses(p.Until)) {
 				parts = s.splitUndated(l, e, p)
 			}
 			for _, part := range parts {
@@ -46,11 +45,9 @@ func (s Source) dated(l *lots.Ledger, entries []lots.Entry, p Period) iter.Seq2[
 	}
 }
 
-const refill wallet.Kind = "refill"
-
 // catchesUp reports whether an entry was written to bring its wallet up to the present.
 func catchesUp(e lots.Entry) bool {
-	return !e.Due.IsZero() || e.Kind == wallet.Expiry || e.Kind == refill
+	return !e.Due.IsZero() || e.Kind == wallet.Expiry || e.Kind == wallet.Refilled
 }
 
 // unwritten returns the entries that a wallet would get if it were opened now.

@@ -63,7 +63,7 @@ func (m movement) isOperatorsReversal() bool {
 var flowOf = map[wallet.Kind]string{
 	wallet.Purchase: "purchased", wallet.Grant: "granted", wallet.Import: "imported", wallet.Spend: "spent", wallet.Charge: "charged",
 	wallet.Refund: "refunded", wallet.RefundReversal: "refundsReversed", wallet.Expiry: "expired", wallet.Adjustment: "adjusted",
-	wallet.Reversal: "reversed", wallet.Settlement: "settled", wallet.Transfer: "transferred", refill: "refilled",
+	wallet.Reversal: "reversed", wallet.Settlement: "settled", wallet.Transfer: "transferred", wallet.Refilled: "refilled",
 }
 
 // flow returns its line of flows.
