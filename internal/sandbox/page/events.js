@@ -27,6 +27,7 @@ export async function refreshEvents() {
   /** @type {{enabled: boolean, events: CoinEvent[]}} */
   const { enabled, events } = await control(`events?last=${SHOWN}`);
   byId("events-card").hidden = !enabled;
+  if (enabled) byId("server-tab").hidden = false;
   if (rows.size > 0 && rows.has(events.at(-1)?.id ?? "")) return;
   rows = new Map(events.toReversed().map((event) => [event.id, rows.get(event.id) ?? row(event)]));
   fill("events", ...(rows.size ? rows.values() : [h("span", { class: "empty" }, "No events yet. Buy or spend some coins.")]));

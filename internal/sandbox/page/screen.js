@@ -65,7 +65,7 @@ export async function refresh() {
   const listed = await refreshCatalog(state);
   const lastSeq = wallet.entries[0]?.seq ?? 0;
   economy ||= hasEconomy(listed) || wallet.entries.some((e) => e.expiresAt);
-  for (const element of document.querySelectorAll("[data-economy]")) element.toggleAttribute("hidden", !economy);
+  if (economy) for (const element of document.querySelectorAll("[data-economy]")) element.removeAttribute("hidden");
   await Promise.all([refreshShop(listed, lastSeq, state.now), refreshEvents()]);
 
   purchases = all.purchases;
