@@ -60,7 +60,6 @@ test("the recipe reacts once to a purchase and to its refund, with retries on", 
   assert.equal(onCoinEvent.__endpoint.eventTrigger.eventFilters.topic, "coinledger-events");
 
   const uid = newUid();
-  await coins.publish("products: {coins_100: {paid: 100}}");
   const order = { store: "google_play", productId: "coins_100" };
   const purchase = (await sandbox.control("buy", { ...order, uid })) as Record<string, string>;
   await callAs(uid)("verifyReceipt", { ...order, receipt: purchase.receipt });
