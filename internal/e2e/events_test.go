@@ -175,6 +175,35 @@ func TestEventsOfATransferAndAnErasure(t *testing.T) {
 	})
 }
 
+func TestEventsOfPassesRentalsRefillsAndLapses(t *testing.T) {
+	Each(t, func(t *testing.T, w *World) {
+		w.Configure(`
+events: {}
+currencies: {lives: {refill: {amount: 1, every: 30m, upTo: 5}}}
+products: {pass_30: {paid: 300, entitlement: vip, lasts: 30d}}
+items: {rent: {price: {lives: 2}, entitlement: ep12, lasts: 72h}}`)
+		alice, next := w.Player("alice"), eventReader(t, w)
+		receipt := alice.Buy(Apple, "pass_30")
+		alice.Verify(receipt).OK()
+		events := next("refill alice 0 0", "purchase alice 300 0")
+		wantInEvent(t, events[0], `{"changes": {"coins": {"paid": 0, "free": 0}, "lives": {"paid": 0, "free": 5}}}`)
+		wantInEvent(t, events[1], `{"entitlements": {"vip": {"active": true, "expiresAt": "2026-07-01T12:00:00Z"}}}`)
+
+		alice.Spend("rent", "rent").OK()
+		wantInEvent(t, next("spend alice 0 0")[0], `{"entitlements": {"ep12": {"active": true, "expiresAt": "2026-06-04T12:00:00Z"}}}`)
+
+		charge := w.Nobody().Call("chargeCoins", Fields{"uid": "alice", "idempotencyKey": "chat", "amount": 30, "reason": "chat", "reserveSeconds": 1}).OK()
+		next("charge alice -30 0")
+		refund(w, receipt, 0) // a minute later
+		w.Deliver()
+		events = next("reversal alice 30 0", "refund alice -300 0")
+		wantInEvent(t, events[0], `{"reverses": %q}`, charge.Result.Text("entryId"))
+		if events[1].Get("entitlements.vip.active") != false {
+			t.Errorf("the refund doesn't say that the pass has ended: %v", events[1])
+		}
+	})
+}
+
 func TestEventTypesCanBeChosen(t *testing.T) {
 	Each(t, func(t *testing.T, w *World) {
 		w.Configure("events: {types: [spend]}")

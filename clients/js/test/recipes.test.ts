@@ -63,6 +63,7 @@ test("the recipe reacts once to a purchase and to its refund, with retries on", 
   const order = { store: "google_play", productId: "coins_100" };
   const purchase = (await sandbox.control("buy", { ...order, uid })) as Record<string, string>;
   await callAs(uid)("verifyReceipt", { ...order, receipt: purchase.receipt });
+  await sandbox.control("notifications", { mode: "deliver" });
   await sandbox.control("refund", { id: purchase.id });
 
   const events = await eventsOf(uid);

@@ -95,3 +95,11 @@ test("work that can't be paid for is never returned as a success", async (t) => 
   await unpaid("invalid_request", Number.NaN, () => undefined);
   await unpaid("no_answer", 10, () => lose(t, "settleCharge", 3, "request"));
 });
+
+test("a grant's unlocks can end", async () => {
+  const grant = { uid: newUid(), idempotencyKey: "trial", reason: "Trial", unlocks: ["pass"] };
+  await assert.rejects(coins.grant({ ...grant, unlocksUntil: new Date("soon") }), RangeError);
+  await coins.grant({ ...grant, unlocksUntil: new Date("2098-01-01T00:00:00Z") });
+  const { entitlements } = await coins.read(grant.uid, { include: ["entitlements"] });
+  assert.deepEqual(entitlements, { pass: { expiresAt: "2098-01-01T00:00:00Z" } });
+});

@@ -2,6 +2,7 @@ package credit
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/coinledger/coinledger/shared/ledger/api"
 	"github.com/coinledger/coinledger/shared/ledger/event"
@@ -49,7 +50,10 @@ func (t Tx) payment(r *Record) event.Payment {
 		p.Price = event.NewMoney(r.Price.Micros, r.Price.Currency)
 	}
 	if r.Credit != nil {
-		p.Entitlements = r.Credit.Entitlements
+		p.Entitlements = slices.Clone(r.Credit.Entitlements)
+		for _, pass := range r.Credit.Passes {
+			p.Entitlements = append(p.Entitlements, pass.Entitlement)
+		}
 	}
 	return p
 }
