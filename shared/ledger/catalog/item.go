@@ -41,6 +41,9 @@ func (i Item) Available(now time.Time) bool {
 	return !now.Before(i.From) && (i.Until.IsZero() || now.Before(i.Until))
 }
 
+// CanReward reports whether the item is safe to give for an ad: no app can take it by itself, or without end.
+func (i Item) CanReward() bool { return i.ServerOnly && i.Limit.Count > 0 }
+
 // ItemSale replaces those of an item's amounts that it sets.
 type ItemSale struct {
 	Price Amounts `json:"price,omitzero"`

@@ -20,8 +20,9 @@ type Product struct {
 	Kind Kind   `json:"kind"`
 	Terms
 	Entitlement string           `json:"entitlement,omitzero"`
-	Lasts       Per              `json:"lasts,omitzero"` // a consumable adds this much time to its entitlement
-	Plans       map[string]Terms `json:"plans,omitzero"` // by Play base plan or purchase option, or by the period of an Apple offer
+	Lasts       Per              `json:"lasts,omitzero"`       // a consumable adds this much time to its entitlement
+	StripePrice string           `json:"stripePrice,omitzero"` // the id of the price that startCheckout charges
+	Plans       map[string]Terms `json:"plans,omitzero"`       // by Play base plan or purchase option, or by the period of an Apple offer
 }
 
 // Terms are what one unit or period of a product gives.

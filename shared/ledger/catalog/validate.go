@@ -23,8 +23,9 @@ const (
 )
 
 var (
-	currencyID = regexp.MustCompile(`^[a-z][a-z0-9_]{0,31}$`)
-	planID     = regexp.MustCompile(`^([a-z0-9][a-z0-9_.-]{0,62}|P[0-9]+[DWMY])$`)
+	currencyID  = regexp.MustCompile(`^[a-z][a-z0-9_]{0,31}$`)
+	stripePrice = regexp.MustCompile(`^price_\w{1,200}$`)
+	planID      = regexp.MustCompile(`^([a-z0-9][a-z0-9_.-]{0,62}|P[0-9]+[DWMY])$`)
 )
 
 type checker struct{ *Catalog }
@@ -87,6 +88,9 @@ func (c checker) checkProduct(id string, p Product) *Mistake {
 		MistakeIf(p.Lasts != "" && p.Entitlement == "", "doesn't say what lasts; add entitlement").In("lasts"),
 		MistakeIf(!slices.Contains([]Kind{Consumable, Subscription, Permanent}, p.Kind),
 			"can't be %.48q; write consumable, subscription or permanent", p.Kind).In("kind"),
+		MistakeIf(p.StripePrice != "" && !stripePrice.MatchString(p.StripePrice),
+			"can't be %.48q; write the id of a price in Stripe, which starts with price_", p.StripePrice).In("stripePrice"),
+		MistakeIf(p.StripePrice != "" && p.Kind == Subscription, "is only for one-time products; remove it, or sell a pass with lasts").In("stripePrice"),
 		c.checkTerms(p, p.Terms, p.Terms),
 		each(p.Plans, maxPlans, func(id string, plan Terms) *Mistake {
 			return cmp.Or(MistakeIf(!planID.MatchString(id), "is not a plan's id; write a Play base plan or purchase option id, "+

@@ -21,6 +21,9 @@ type Config struct {
 	CreditFrom       time.Time     `json:"creditFrom"` // zero: no limit
 	GooglePlay       *GooglePlay   `json:"googlePlay"` // nil: not sold there
 	AppStore         *AppStore     `json:"appStore"`   // nil: not sold there
+	Stripe           *Stripe       `json:"stripe"`     // nil: not sold there
+	ExternalStores   []string      `json:"externalStores"`
+	AdMob            *AdMob        `json:"admob"` // nil: no rewarded ads
 	CodesOnly        bool          // unbound: codes-only
 	TestPurchases    TestPurchases `json:"testPurchases"`
 	EnforceAppCheck  bool

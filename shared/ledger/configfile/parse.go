@@ -44,7 +44,9 @@ func Parse(text []byte) (*config.Config, error) {
 		Region: "us-central1", Database: "coins", Catalog: &catalog.Catalog{},
 		TestPurchases: config.TestPurchases{PerProduct: 3}, Limits: config.Limits{RequestsPerMinute: 300, StoreLookupsPerMinute: 30},
 	}}
-	if err := read(text, &f, nil, func() *catalog.Mistake { return cmp.Or(f.check(), checkCatalog(f.Catalog)) }); err != nil {
+	if err := read(text, &f, nil, func() *catalog.Mistake {
+		return cmp.Or(f.check(), checkCatalog(f.Catalog), checkAdMob(f.AdMob, f.Catalog).In("admob"))
+	}); err != nil {
 		return nil, err
 	}
 	c := &f.Config
@@ -89,6 +91,8 @@ func (f *file) check() *catalog.Mistake {
 		match(f.Namespace, `.*[^0-].*`, "a random UUID, such as uuidgen prints").In("accountNamespace"),
 		checkGooglePlay(f.GooglePlay).In("googlePlay"),
 		checkAppStore(f.AppStore).In("appStore"),
+		checkStripe(f.Stripe).In("stripe"),
+		checkExternalStores(f.ExternalStores).In("externalStores"),
 		checkEvents(f.Events).In("events"),
 		match(string(f.Unbound), `first-caller|codes-only`, "first-caller or codes-only").In("unbound"),
 		match(string(f.AppCheck), `off|false|enforce`, "off or enforce").In("appCheck"), // YAML 1.1 tools rewrite off as false

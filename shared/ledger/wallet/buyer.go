@@ -1,6 +1,10 @@
 package wallet
 
-import "time"
+import (
+	"time"
+
+	"github.com/coinledger/coinledger/shared/platform/doc"
+)
 
 // Buyer is what package credit keeps about a player. It is stored in the wallet
 // so that it costs no extra read.
@@ -22,3 +26,8 @@ type Buyer struct {
 
 // KnowsBought reports whether Bought is complete, as it is for a wallet with no past.
 func (w *Wallet) KnowsBought() bool { return w.BoughtComplete || !w.Purchased && w.Seq == 0 }
+
+// TokenHolders finds the wallets that an account token was given to.
+func TokenHolders(token string) doc.Query {
+	return doc.Where(Collection, "tokens", doc.Contains, token)
+}
