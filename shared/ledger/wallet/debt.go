@@ -62,7 +62,7 @@ func (d *Debt) with(more purse) purse {
 // first go through each debt since, where they set free the coins that paid it.
 func (t Tx) settle(uid string, w *Wallet, currency string, change purse, undone *Position) {
 	have := purseOf(currency, w.Balances[currency], w.Expiring)
-	debt := Debt{Position: Position{w.Seq, t.Now}, Currency: currency}
+	debt := Debt{Position: Position{w.Seq, t.present()}, Currency: currency}
 	debts := slices.Clone(w.Debts)
 	if undone != nil {
 		returned := change.coins()

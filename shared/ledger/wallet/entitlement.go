@@ -108,12 +108,19 @@ func (e *Entitlement) Give(c Cause, now time.Time) {
 	}
 	all := e.Causes
 	e.Causes = nil
+	var passesEnded time.Time
+	for _, c := range all {
+		if c.isPass() && !c.ExpiresAt.After(now) && c.ExpiresAt.After(passesEnded) {
+			passesEnded = c.ExpiresAt
+		}
+	}
 	for _, c := range all {
 		switch ended := !c.ExpiresAt.IsZero() && !c.ExpiresAt.After(now); {
 		case ended && c.LicenseID == "" && !c.from(Import):
 			continue
 		case c.isPass():
-			c.From = c.start() // the passes before it may be gone
+			// It still waits for the passes that are dropped, and moves up if one that stays is refunded.
+			c.From = slices.MaxFunc([]time.Time{c.From, passesEnded}, time.Time.Compare)
 		case c.from(Grant, Charge, moreForever):
 			c = c.counted()
 			c.Count = max(c.Count, 1)
@@ -130,7 +137,21 @@ func (c Cause) counted() Cause {
 	return c
 }
 
-func (c Cause) start() time.Time { return catalog.Later(c.ExpiresAt, -max(c.Millis, 0)) }
+// left returns a cause as a transfer takes it along. Of a pass, only the time that is left joins the receiver's.
+func (c Cause) left(now time.Time) Cause {
+	if c.isPass() {
+		c.From, c.Millis = now, min(c.Millis, max(c.ExpiresAt.UnixMilli()-now.UnixMilli(), 0))
+	}
+	return c
+}
+
+// leftOf is left for an operation's cause. A pass that isn't listed any more has ended.
+func (e *Entitlement) leftOf(c Cause, now time.Time) Cause {
+	if i, listed := e.find(c); listed {
+		c = e.Causes[i]
+	}
+	return c.left(now)
+}
 
 // takeBack removes the cause of an operation that is undone, or counts one less.
 func (e *Entitlement) takeBack(c Cause, now time.Time) {
@@ -211,9 +232,7 @@ func (t Tx) CarryEntitlement(uid, id string) {
 			if c.EntryID != "" && !c.from(Import) {
 				c.EntryID, c.Count = m.MoveID, 0
 			}
-			if c.isPass() { // only the time that is left joins the receiver's
-				c.From, c.Millis = t.Now, min(c.Millis, max(c.ExpiresAt.UnixMilli()-t.Now.UnixMilli(), 0))
-			}
+			c = c.left(t.Now)
 		}
 		to.Add(c)
 	}

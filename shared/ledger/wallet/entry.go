@@ -60,6 +60,7 @@ type Entry struct {
 	// Origin is set on a reservation that a transfer brought, and is where the first charge stood.
 	Origin *Position `firestore:"origin,omitempty"`
 
+	UpTo     int64     `firestore:"upTo,omitempty"` // of a refill: the balance that it could not pass
 	Imported *Imported `firestore:"imported,omitempty"`
 
 	// For a purchase and its refunds.

@@ -98,7 +98,7 @@ func (t Tx) expire(uid string, w *Wallet, arrived time.Time) {
 		t.writeAutomatic(uid, w, Entry{Kind: Expiry, Currency: currency, Balance: Balance{Free: -amount}, Due: due.UTC()})
 		w.windClocks(t.Catalog)
 	}
-	for len(w.Expiring) > 0 && !w.Expiring[0].ExpiresAt.After(t.Now) {
+	for len(w.Expiring) > 0 && !w.Expiring[0].ExpiresAt.After(t.present()) {
 		if arrived.IsZero() {
 			t.refill(uid, w, w.Expiring[0].ExpiresAt, false) // the coins took up room until then
 		}
@@ -110,7 +110,7 @@ func (t Tx) expire(uid string, w *Wallet, arrived time.Time) {
 	}
 	var ended []string
 	for currency, balance := range w.Balances {
-		if balance.Free != 0 && t.Catalog.HasEnded(currency, t.Now) {
+		if balance.Free != 0 && t.Catalog.HasEnded(currency, t.present()) {
 			ended = append(ended, currency)
 		}
 	}

@@ -161,8 +161,10 @@ func (u *Usage) set(days []Units, windowStart time.Time) {
 }
 
 // CarryUsage adds one of a moving wallet's counts to the receiver's. An erasure deletes it.
-func (t Tx) CarryUsage(uid, id string) {
-	from, receiver := t.Usage(uid, id), t.Wallet(uid).MovingTo
+func (t Tx) CarryUsage(uid, id string) { t.carryUsage(uid, t.Wallet(uid).MovingTo, id) }
+
+func (t Tx) carryUsage(uid, receiver, id string) {
+	from := t.Usage(uid, id)
 	if item, _ := t.Catalog.Item(id); !IsErased(receiver) {
 		t.Usage(receiver, id).add(t.Catalog, cmp.Or(item.Limit.Per, from.Per), *from, t.Now)
 	}

@@ -242,7 +242,7 @@ func (t Tx) apply(r Request, id, content string, c Change) ([]Entry, error) {
 	}
 	if c.Reserve > 0 {
 		first.SettleBy = t.Now.Add(c.Reserve)
-		w.reserve(id, entries)
+		w.reserve(id, entries, nil)
 	}
 	t.append(r.UID, id, entries, nil, expiring)
 	return entries, nil

@@ -14,7 +14,8 @@ const maxListedTicks = 31
 // Refill is the clock of a currency that refills. What it has accrued counts at
 // once, but is only written before the wallet's next entry, so waiting costs nothing.
 type Refill struct {
-	// The rule, as of the catalog's Version. An app can't read the catalog.
+	// The rule, as of the catalog's Version. An app can't read the catalog. It is
+	// zero once the rule is gone. The clock stays, so that no wallet starts full twice.
 	catalog.Refill
 	Version int64 `firestore:"version,omitempty"`
 
@@ -38,17 +39,43 @@ func (r *Refill) wind(c *catalog.Catalog, balance int64) {
 	}
 }
 
-// run moves the clock on to a time, and returns what it gives. Reserved coins may
-// come back, so they take up room, and the ticks that would replace them wait.
-func (r *Refill) run(c *catalog.Catalog, until time.Time, balance, reserved int64) (gain int64) {
-	if r.wind(c, balance); !r.NextAt.IsZero() {
+// level is a balance while a clock runs. Reserved coins may come back, so they take
+// up room. What the clock would have given in their place is withheld until that is known.
+type level struct {
+	balance, reserved, withheld int64
+	upTo                        int64 // the highest of the rules that gave something
+}
+
+func (w *Wallet) level(currency string) level {
+	l := level{balance: w.Balances[currency].Total()}
+	for _, r := range w.Reservations {
+		l.reserved, l.withheld = l.reserved+r.net(currency), max(l.withheld, r.Withheld[currency])
+	}
+	l.withheld = min(l.withheld, l.reserved)
+	return l
+}
+
+// ifKept is the balance if no reserved coin comes back. The clock goes by it.
+func (l level) ifKept() int64 { return l.balance + l.withheld }
+
+// give adds as much of an amount as there is room for, and returns the rest.
+func (l *level) give(amount, upTo int64) (rest int64) {
+	gain := min(amount, max(upTo-l.balance-l.reserved, 0))
+	if gain > 0 {
+		l.balance, l.upTo = l.balance+gain, max(l.upTo, upTo)
+	}
+	return amount - gain
+}
+
+// run moves the clock on to a time, and raises the level.
+func (r *Refill) run(c *catalog.Catalog, until time.Time, l *level) {
+	if r.wind(c, l.ifKept()); !r.NextAt.IsZero() {
 		due := c.Ticks(r.Every, r.NextAt, until)
-		gain = min(max(r.UpTo-balance-reserved, 0), due*r.Amount)
-		r.NextAt = c.After(r.Every, r.NextAt, max(divideUp(gain, r.Amount), due-divideUp(reserved, r.Amount)))
+		l.withheld += l.give(min(r.UpTo-l.ifKept(), due*r.Amount), r.UpTo)
+		r.NextAt = c.After(r.Every, r.NextAt, due)
 	}
 	r.At = until
-	r.wind(c, balance+gain)
-	return gain
+	r.wind(c, l.ifKept())
 }
 
 // FullAt returns when a balance will be full, or zero if it is.
@@ -59,16 +86,18 @@ func (r Refill) FullAt(c *catalog.Catalog, balance int64) time.Time {
 	return c.After(r.Every, r.NextAt, divideUp(r.UpTo-balance, r.Amount)-1)
 }
 
-// accrued returns what a currency has gained by a time, under each rule in its
-// turn, and its clock then. A wallet that has no clock yet starts full.
-func (w *Wallet) accrued(c *catalog.Catalog, currency string, until time.Time) (gain int64, r Refill) {
-	if c.HasEnded(currency, until) {
-		return 0, r
-	}
+// accrued returns a currency's level at a time, under each rule in its turn, and
+// its clock then. A wallet that has no clock yet starts full, but keeps its debt.
+func (t Tx) accrued(w *Wallet, currency string, until time.Time) (level, Refill) {
+	c, l := t.Catalog, w.level(currency)
 	r, started := w.Refills[currency]
-	balance, reserved, rule := w.Balances[currency].Total(), w.reservedNet(currency), c.Currencies[currency].Refill
+	if c.HasEnded(currency, until) {
+		return l, Refill{Version: r.Version, At: r.At}
+	}
+	rule := c.Currencies[currency].Refill
 	if !started {
-		gain, r = max(rule.UpTo-balance-reserved, 0), Refill{Refill: rule, Version: c.Version, At: until}
+		l.give(rule.UpTo, rule.UpTo)
+		r = Refill{Refill: rule, Version: c.Version, At: until}
 	}
 	if until.Before(r.At) {
 		until = r.At // this instance's clock is behind, and no tick may come twice
@@ -79,73 +108,102 @@ func (w *Wallet) accrued(c *catalog.Catalog, currency string, until time.Time) (
 				continue
 			}
 			r.Refill = past.Refill
-			gain += r.run(c, slices.MinFunc([]time.Time{past.Until, until}, time.Time.Compare), balance+gain, reserved)
+			r.run(c, slices.MinFunc([]time.Time{past.Until, until}, time.Time.Compare), &l)
 			if past.Until.After(until) {
-				return gain, r
+				return l, r
 			}
 		}
-		r.Refill = rule
-	}
-	// A deployment doesn't say when it changed the rule, so the wallet's own holds until now.
-	gain += r.run(c, until, balance+gain, reserved)
-	if c.Version >= r.Version {
 		r.Refill, r.Version = rule, c.Version
-		r.wind(c, balance+gain)
 	}
-	return gain, r
-}
-
-func (w *Wallet) reservedNet(currency string) (net int64) {
-	for _, r := range w.Reservations {
-		net += max(r.Amounts[currency]-r.Given[currency], 0)
+	r.run(c, until, &l)
+	// A deployment doesn't say when it changed the rule, so the wallet's own holds until now.
+	if c.Version == r.Version && !until.Before(t.Now) {
+		r.Refill = rule
+		r.wind(c, l.ifKept())
 	}
-	return net
+	return l, r
 }
 
 // refilling lists the currencies that have a clock in a wallet or, with start, should have.
 func (t Tx) refilling(uid string, w *Wallet, start bool) []string {
+	if IsErased(uid) || w.MovingTo != "" {
+		return nil
+	}
 	currencies := slices.Collect(maps.Keys(w.Refills))
-	if start && !IsErased(uid) && w.MovingTo == "" {
+	if start {
 		currencies = append(currencies, t.Catalog.Refilling()...)
 	}
 	slices.Sort(currencies)
 	return slices.Compact(currencies)
 }
 
-// Refilled returns uid's balances with what has accrued until now, and the clocks. It changes nothing.
+// Refilled returns uid's balances with what has accrued until now, and the clocks that have a rule. It changes nothing.
 func (t Tx) Refilled(uid string) (Balances, map[string]Refill) {
 	w := t.Wallet(uid)
 	balances, clocks := w.Balances, map[string]Refill(nil)
 	for _, currency := range t.refilling(uid, w, true) {
-		gain, clock := w.accrued(t.Catalog, currency, t.Now)
-		balance, _ := purseOf(currency, balances[currency].Plus(Balance{Free: gain}), nil).settled(t.Now).balance(currency)
-		balances = balances.Plus(Balances{currency: balance.Minus(balances[currency])})
-		clocks = withClock(clocks, currency, clock)
+		l, clock := t.accrued(w, currency, t.Now)
+		before := balances[currency]
+		balance, _ := purseOf(currency, before.Plus(Balance{Free: l.balance - before.Total()}), nil).settled(t.Now).balance(currency)
+		if balances = balances.Plus(Balances{currency: balance.Minus(before)}); clock.Amount > 0 {
+			clocks = withClock(clocks, currency, clock)
+		}
 	}
 	return balances, clocks
 }
 
-// withClock returns a copy with one clock set. A clock whose rule is gone is left out.
+// withClock returns a copy with one clock set.
 func withClock(clocks map[string]Refill, currency string, r Refill) map[string]Refill {
 	clocks = maps.Collect(maps.All(clocks))
-	if clocks[currency] = r; r.Amount == 0 {
-		delete(clocks, currency)
-	}
-	if len(clocks) == 0 {
-		return nil
-	}
+	clocks[currency] = r
 	return clocks
 }
 
 // refill writes what has accrued by a time. It comes before anything else changes a balance.
 func (t Tx) refill(uid string, w *Wallet, until time.Time, start bool) {
 	for _, currency := range t.refilling(uid, w, start) {
-		gain, clock := w.accrued(t.Catalog, currency, until)
-		if w.Refills = withClock(w.Refills, currency, clock); w.Refills != nil {
-			w.Format = Format // older code would spend without starting the clock
+		l, clock := t.accrued(w, currency, until)
+		if clock.At.IsZero() {
+			continue // the currency ended before this wallet had any
 		}
-		if t.writeAutomatic(uid, w, Entry{Kind: Refilled, Currency: currency, Balance: Balance{Free: gain}}); gain > 0 && w.owes(currency) {
-			t.settle(uid, w, currency, nil, nil)
+		w.Refills, w.Format = withClock(w.Refills, currency, clock), Format // older code would spend without starting the clock
+		if more := l.withheld - w.level(currency).withheld; more > 0 {
+			w.changeWithheld(currency, func(n int64) int64 { return n + more })
+		}
+		t.writeRefill(uid, w, currency, l)
+	}
+	w.windClocks(t.Catalog)
+}
+
+// writeRefill raises a balance to a level.
+func (t Tx) writeRefill(uid string, w *Wallet, currency string, l level) {
+	gain := l.balance - w.Balances[currency].Total()
+	if t.writeAutomatic(uid, w, Entry{Kind: Refilled, Currency: currency, Balance: Balance{Free: gain}, UpTo: l.upTo}); gain > 0 && w.owes(currency) {
+		t.settle(uid, w, currency, nil, nil)
+	}
+}
+
+// changeWithheld changes what each reservation that holds a currency has noted as withheld.
+func (w *Wallet) changeWithheld(currency string, change func(int64) int64) {
+	w.Reservations = slices.Clone(w.Reservations)
+	for i, r := range w.Reservations {
+		if n := r.Withheld[currency]; r.net(currency) > 0 {
+			w.Reservations[i].Withheld = r.Withheld.Plus(catalog.Amounts{currency: change(n) - n}, 1)
+		}
+	}
+}
+
+// giveWithheld follows the end of a reservation, before which the wallet had some
+// balances. The refills that were withheld replace the coins that didn't come back.
+func (t Tx) giveWithheld(uid string, w *Wallet, closed Reservation, before Balances) {
+	for _, currency := range slices.Sorted(maps.Keys(closed.Withheld)) {
+		l, withheld := w.level(currency), closed.Withheld[currency]
+		due := min(withheld, max(closed.net(currency)-(l.balance-before[currency].Total()), 0))
+		// Reservations that were open together noted the same refills, which are given once.
+		w.changeWithheld(currency, func(n int64) int64 { return min(n, max(n, withheld)-due, l.reserved) })
+		l.give(due, w.Refills[currency].UpTo)
+		if w.Refills[currency].Amount > 0 {
+			t.writeRefill(uid, w, currency, l)
 		}
 	}
 	w.windClocks(t.Catalog)
@@ -154,7 +212,7 @@ func (t Tx) refill(uid string, w *Wallet, until time.Time, start bool) {
 // windClocks follows a change of the balances.
 func (w *Wallet) windClocks(c *catalog.Catalog) {
 	for currency, r := range w.Refills {
-		balance := w.Balances[currency].Total()
+		balance := w.level(currency).ifKept()
 		r.wind(c, balance)
 		r.Seconds, r.Later = int64(r.Every.Length().Seconds()), nil
 		for at := r.NextAt; !at.IsZero() && r.Seconds == 0 && int64(len(r.Later)) < min(divideUp(r.UpTo-balance, r.Amount)-1, maxListedTicks); {
@@ -169,7 +227,7 @@ func (w *Wallet) windClocks(c *catalog.Catalog) {
 func (t Tx) PublishRefills(uid string) {
 	w := t.Wallet(uid)
 	_, clocks := t.Refilled(uid)
-	if !maps.EqualFunc(clocks, w.Refills, func(a, b Refill) bool { return a.Refill == b.Refill }) {
+	if slices.ContainsFunc(t.refilling(uid, w, true), func(currency string) bool { return clocks[currency].Refill != w.Refills[currency].Refill }) {
 		t.refill(uid, w, t.Now, true)
 	}
 }

@@ -25,7 +25,12 @@ type Reservation struct {
 	Amounts  catalog.Amounts `firestore:"amounts,omitempty"`
 	Given    catalog.Amounts `firestore:"given,omitempty"`
 	Drawn    []Expiring      `firestore:"drawn,omitempty"`
+	// Withheld is the refills that came while it was open, and have room only if reserved coins stay away.
+	Withheld catalog.Amounts `firestore:"withheld,omitempty"`
 }
+
+// net is how much undoing the reservation would add to a balance.
+func (r Reservation) net(currency string) int64 { return max(r.Amounts[currency]-r.Given[currency], 0) }
 
 // Reserved adds up what the open reservations have taken.
 func (w *Wallet) Reserved() (reserved catalog.Amounts) {
@@ -52,8 +57,8 @@ func (w *Wallet) checkRoomToReserve() error {
 	return fault.New(fault.RateLimited, "the player has %d open reservations, which is all that a wallet holds; settle one first", len(w.Reservations))
 }
 
-func (w *Wallet) reserve(id string, entries []Entry) {
-	r := Reservation{EntryID: id, SettleBy: entries[0].SettleBy, Amounts: cost(entries)}
+func (w *Wallet) reserve(id string, entries []Entry, withheld catalog.Amounts) {
+	r := Reservation{EntryID: id, SettleBy: entries[0].SettleBy, Amounts: cost(entries), Withheld: withheld}
 	for _, e := range entries {
 		r.Given, r.Drawn = r.Given.Plus(catalog.Amounts{e.Currency: e.Given}, 1), append(r.Drawn, e.Drawn...)
 	}
@@ -61,25 +66,13 @@ func (w *Wallet) reserve(id string, entries []Entry) {
 	w.Format = Format // older code would let an operator undo it a second time
 }
 
-// closeReservations takes some reservations off the wallet, and returns them.
-func (w *Wallet) closeReservations(closes func(Reservation) bool) (closed []Reservation) {
-	if !slices.ContainsFunc(w.Reservations, closes) {
-		return nil
+// closeReservation takes a reservation off the wallet. It returns it, or zero if it wasn't open.
+func (w *Wallet) closeReservation(id string) (closed Reservation) {
+	if i := slices.IndexFunc(w.Reservations, func(r Reservation) bool { return r.EntryID == id }); i >= 0 {
+		closed = w.Reservations[i]
+		w.setReservations(slices.Delete(slices.Clone(w.Reservations), i, i+1))
 	}
-	var open []Reservation
-	for _, r := range w.Reservations {
-		if closes(r) {
-			closed = append(closed, r)
-		} else {
-			open = append(open, r)
-		}
-	}
-	w.setReservations(open)
 	return closed
-}
-
-func (w *Wallet) closeReservation(id string) {
-	w.closeReservations(func(r Reservation) bool { return r.EntryID == id })
 }
 
 // reservedBy reads the charge behind a reservation. It is nil until it has been fetched.
@@ -94,24 +87,25 @@ func (t Tx) reservedBy(uid string, r Reservation) []Entry {
 
 // ReleaseAll undoes every open reservation now, before the wallet is erased.
 func (t Tx) ReleaseAll(uid string) {
-	t.release(uid, t.Wallet(uid), func(Reservation) bool { return true })
+	for w := t.Wallet(uid); len(w.Reservations) > 0; {
+		t.release(uid, w, w.Reservations[0])
+	}
 }
 
-// release undoes reservations that were not settled in time.
-func (t Tx) release(uid string, w *Wallet, lapsed func(Reservation) bool) {
-	if slices.ContainsFunc(w.Reservations, lapsed) {
-		t.refill(uid, w, t.Now, false)
+// release undoes a reservation that was not settled in time.
+func (t Tx) release(uid string, w *Wallet, r Reservation) {
+	entries := t.reservedBy(uid, r)
+	if entries == nil {
+		w.closeReservation(r.EntryID) // so that the caller goes on, and one read fetches all the charges
+		return
 	}
-	for _, r := range w.closeReservations(lapsed) {
-		if entries := t.reservedBy(uid, r); entries != nil {
-			template := Entry{}
-			if r.SettleBy.Before(t.Now) {
-				template.Due = r.SettleBy
-			}
-			t.applyUndo(uid, reversalOf(r.EntryID), template, undo(r.EntryID, entries, cost(entries), nil))
-			t.Outcome(uid, r.EntryID).Lapsed = true
-		}
+	template := Entry{}
+	if r.SettleBy.Before(t.Now) {
+		template.Due = r.SettleBy
 	}
+	t.refill(uid, w, t.present(), false)
+	t.applyUndo(uid, reversalOf(r.EntryID), template, undo(r.EntryID, entries, cost(entries), nil))
+	t.Outcome(uid, r.EntryID).Lapsed = true
 }
 
 // reversalOf is the id of the entry that gives a charge's coins back. Only one
@@ -183,7 +177,7 @@ func (t Tx) Settle(r Request, id string, amount catalog.Amounts) (Settled, error
 	case !keepsAll && outcome.By == "":
 		t.applyUndo(r.UID, reversalOf(id), Entry{}, u)
 	}
-	w.closeReservation(id)
+	t.giveWithheld(r.UID, w, w.closeReservation(id), w.Balances)
 	outcome.Final, w.Format = &final, Format
 	return settled, nil
 }

@@ -25,12 +25,19 @@ func (t Tx) Transfer(fromUID, toUID, id string) (Balances, error) {
 	if err := to.CheckRoom(moved); err != nil || t.Err() != nil {
 		return nil, err
 	}
-	open := from.closeReservations(func(Reservation) bool { return true })
+	open := from.Reservations
+	from.setReservations(nil)
 	for i, r := range open {
 		t.Outcome(fromUID, r.EntryID).By, t.Outcome(fromUID, r.EntryID).MovedBy = reversalOf(r.EntryID), id
 		for _, unlock := range charges[i][0].unlocked() {
-			t.Entitlement(fromUID, unlock.ID).takeBack(unlock.cause(r.EntryID, t.Now), t.Now)
-			t.Entitlement(toUID, unlock.ID).Give(unlock.cause(MovedID(id, r.EntryID), t.Now), t.Now)
+			source, cause := t.Entitlement(fromUID, unlock.ID), unlock.cause(r.EntryID, t.Now)
+			carried := source.leftOf(cause, t.Now)
+			carried.EntryID = MovedID(id, r.EntryID)
+			source.takeBack(cause, t.Now)
+			t.Entitlement(toUID, unlock.ID).Give(carried, t.Now)
+		}
+		for _, line := range charges[i][0].Lines { // it may be undone before the rest of the wallet has followed
+			t.carryUsage(fromUID, toUID, UsageID(line.ItemID, line.Group))
 		}
 	}
 
@@ -53,7 +60,7 @@ func (t Tx) Transfer(fromUID, toUID, id string) (Balances, error) {
 		charges[i][0].Origin = &Position{to.ReceivedSeq, charges[i][0].position().At}
 		charges[i][0].Content, charges[i][0].Attempt = "", ""
 		t.writeOperation(toUID, to, MovedID(id, r.EntryID), charges[i])
-		to.reserve(MovedID(id, r.EntryID), charges[i])
+		to.reserve(MovedID(id, r.EntryID), charges[i], r.Withheld)
 	}
 	t.tidy(toUID, to, Entry{}.PerCurrency(arriving), nil, nil)
 

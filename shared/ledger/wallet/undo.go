@@ -127,8 +127,10 @@ func (t Tx) applyUndo(uid, id string, template Entry, u *Undo) []Entry {
 	changes, expiring := u.balances()
 	entries := Entry{Kind: Reversal, Reverses: u.ID, Due: template.Due}.PerCurrency(changes)
 	entries[0].Content, entries[0].Attempt = template.Content, template.Attempt
-	t.Wallet(uid).closeReservation(u.ID)
+	w := t.Wallet(uid)
+	closed, before := w.closeReservation(u.ID), w.Balances
 	t.append(uid, id, entries, new(u.first.position()), expiring)
+	t.giveWithheld(uid, w, closed, before)
 	if !u.whole {
 		return entries
 	}

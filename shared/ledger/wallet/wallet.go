@@ -8,7 +8,9 @@
 package wallet
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -103,7 +105,13 @@ type Tx struct {
 	*doc.Tx
 	Catalog  *catalog.Catalog
 	Observer Observer // nil unless events are on
+
+	// asOf is set while a wallet catches up with something that was due in the past.
+	asOf time.Time
 }
+
+// present is the moment that the wallet is being brought up to.
+func (t Tx) present() time.Time { return cmp.Or(t.asOf, t.Now) }
 
 // Path names uid's wallet.
 func Path(uid string) doc.Path { return doc.PathOf(Collection, uid) }
@@ -116,20 +124,30 @@ func (t Tx) Wallet(uid string) *Wallet {
 	w := doc.Open[Wallet](t.Tx, Path(uid))
 	if w.Format > Format {
 		t.Fail(fmt.Errorf("a wallet has format %d, and this version reads up to %d", w.Format, Format))
-	} else {
+	} else if t.asOf.IsZero() {
 		t.catchUp(uid, w)
 	}
 	return w
 }
 
 // catchUp brings a wallet up to the present, so that no decision sees it as it was.
+// It goes in the order of time, so the result doesn't depend on when the wallet is opened.
 // Refills are written only along with something else, and Refilled adds the rest.
 func (t Tx) catchUp(uid string, w *Wallet) {
 	if b := w.Balances[catalog.Coins]; w.Format == 1 && min(b.Paid, b.Free) < 0 && max(b.Paid, b.Free) > 0 {
 		t.settle(uid, w, catalog.Coins, nil, nil) // format 1 let a debt stand beside coins
 	}
+	for len(w.Reservations) > 0 {
+		r := slices.MinFunc(w.Reservations, func(a, b Reservation) int { return a.SettleBy.Compare(b.SettleBy) })
+		if r.SettleBy.After(t.Now) {
+			break
+		}
+		then := t
+		then.asOf = r.SettleBy
+		then.expire(uid, w, time.Time{})
+		then.release(uid, w, r)
+	}
 	t.expire(uid, w, time.Time{})
-	t.release(uid, w, func(r Reservation) bool { return !r.SettleBy.After(t.Now) })
 }
 
 // History lists a wallet's entries, newest first.
