@@ -32,6 +32,7 @@ import (
 	"github.com/coinledger/coinledger/shared/ledger/config"
 	"github.com/coinledger/coinledger/shared/ledger/outbox"
 	"github.com/coinledger/coinledger/shared/ledger/setup"
+	"github.com/coinledger/coinledger/shared/purchases/reconcile"
 	"github.com/coinledger/coinledger/shared/purchases/service"
 	"github.com/coinledger/coinledger/shared/purchases/stores/apple"
 	"github.com/coinledger/coinledger/shared/purchases/stores/play"
@@ -100,7 +101,7 @@ type When struct {
 // Parts is what the handlers are made from when they share a process.
 type Parts struct {
 	Service   *service.Service
-	Reconcile reconcilestores.Options
+	Reconcile reconcile.Options
 	Topic     outbox.Topic // where events go
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/coinledger/coinledger/shared/platform/auth"
 	"github.com/coinledger/coinledger/shared/platform/callable"
 	"github.com/coinledger/coinledger/shared/purchases/service"
+	"github.com/coinledger/coinledger/shared/purchases/stores"
 )
 
 type request struct {
@@ -36,4 +37,6 @@ func New(s *service.Service) http.Handler {
 }
 
 // Entry returns the deployed function.
-func Entry(configJSON []byte) http.HandlerFunc { return New(service.Must(configJSON)).ServeHTTP }
+func Entry(configJSON []byte) http.HandlerFunc {
+	return New(service.Must(configJSON, stores.All)).ServeHTTP
+}

@@ -23,6 +23,7 @@ import (
 	"github.com/coinledger/coinledger/shared/purchases/credit"
 	"github.com/coinledger/coinledger/shared/purchases/purchase"
 	"github.com/coinledger/coinledger/shared/purchases/service"
+	"github.com/coinledger/coinledger/shared/purchases/stores"
 )
 
 const (
@@ -157,5 +158,5 @@ func listRelated(p *pager, uid string, related credit.Related, out *Answer) {
 
 // Entry returns the deployed function.
 func Entry(configJSON []byte) http.HandlerFunc {
-	return New(service.Must(configJSON)).ServeHTTP
+	return New(service.Must(configJSON, stores.All)).ServeHTTP
 }

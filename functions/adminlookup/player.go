@@ -12,7 +12,6 @@ import (
 	"github.com/coinledger/coinledger/shared/platform/auth"
 	"github.com/coinledger/coinledger/shared/purchases/credit"
 	"github.com/coinledger/coinledger/shared/purchases/service"
-	"github.com/coinledger/coinledger/shared/purchases/stores"
 )
 
 const chartEntries = 500
@@ -117,7 +116,7 @@ func describeOperator(p *pager, s *service.Service, caller auth.Caller) (Operato
 	return boot.Preview(p.ctx, s.Env, func(t wallet.Tx) (Operator, error) {
 		out := Operator{UID: caller.UID, Allowance: api.Amounts{}, Remaining: api.Amounts{}, MayPublish: caller.MayPublish, Stores: map[string]string{}}
 		out.MovedIn = !s.Config.CreditFrom.IsZero()
-		for _, store := range stores.All {
+		for _, store := range s.Stores {
 			out.Stores[string(store.Name)] = store.Label
 		}
 		out.Currencies = slices.DeleteFunc(t.Catalog.CurrencyIDs(), func(id string) bool { return t.Catalog.HasEnded(id, t.Now) })

@@ -14,7 +14,6 @@ import (
 	"github.com/coinledger/coinledger/shared/platform/logs"
 	"github.com/coinledger/coinledger/shared/purchases/credit"
 	"github.com/coinledger/coinledger/shared/purchases/service"
-	"github.com/coinledger/coinledger/shared/purchases/stores"
 )
 
 const maxQueryLength = 512
@@ -77,7 +76,7 @@ func search(p *pager, s *service.Service, query string) (Found, error) {
 	}
 
 	// A uid can look like anything, so it hides no other match, except one that only a store could rule out.
-	found := Found{Kind: kindOf(text), Matches: findRecorded(p, text)}
+	found := Found{Kind: kindOf(s, text), Matches: findRecorded(p, text)}
 	if len(found.Matches) == 0 && (!isPlayer || !strings.HasSuffix(found.Kind, orderSuffix)) {
 		matches, err := findByKind(p, s, found.Kind, text)
 		if err != nil {
@@ -103,14 +102,14 @@ func search(p *pager, s *service.Service, query string) (Found, error) {
 	return found, nil
 }
 
-func kindOf(text string) string {
+func kindOf(s *service.Service, text string) string {
 	switch {
 	case doc.IsKey(strings.ToLower(text)):
 		return kindReceiptID
 	case emailPattern.MatchString(text):
 		return kindEmail
 	}
-	for _, store := range stores.All {
+	for _, store := range s.Stores {
 		if store.OrderNumber != nil && store.OrderNumber.MatchString(text) {
 			return string(store.Name) + orderSuffix
 		}
@@ -136,7 +135,7 @@ func findRecorded(p *pager, text string) []Match {
 }
 
 func findByKind(p *pager, s *service.Service, kind, text string) (matches []Match, err error) {
-	switch store, isOrder := strings.CutSuffix(kind, orderSuffix); {
+	switch {
 	case kind == kindEmail:
 		uids, err := s.Users.FindByEmail(p.ctx, text)
 		for _, uid := range uids {
@@ -147,19 +146,31 @@ func findByKind(p *pager, s *service.Service, kind, text string) (matches []Matc
 		if id := strings.ToLower(text); isStored(p, id) {
 			return []Match{{Kind: kind, ReceiptID: id}}, nil
 		}
-	case isOrder:
+	case strings.HasSuffix(kind, orderSuffix):
+		return findOrder(p, s, text)
+	}
+	return nil, nil
+}
+
+// findOrder asks each store whose numbers look like the text. One that is down doesn't hide another's order.
+func findOrder(p *pager, s *service.Service, text string) (_ []Match, failure error) {
+	for _, store := range s.Stores {
+		if store.OrderNumber == nil || !store.OrderNumber.MatchString(text) {
+			continue
+		}
 		// A number that was retyped may have lost its capitals.
 		for _, id := range slices.Compact([]string{text, strings.ToUpper(text)}) {
 			order := service.Subject{OrderID: id}
-			order.Store = store
-			if _, err = findRefs(p, s, order); err == nil {
-				return []Match{{Kind: kind, Store: store, OrderID: id}}, nil
+			order.Store = string(store.Name)
+			if _, err := findRefs(p, s, order); err == nil {
+				return []Match{{Kind: order.Store + orderSuffix, Store: order.Store, OrderID: id}}, nil
 			} else if !fault.Is(err, fault.UnknownOrder, fault.AppNotAllowed) {
-				return nil, err
+				failure = err
+				break
 			}
 		}
 	}
-	return nil, nil
+	return nil, failure
 }
 
 // isStored reports whether a lookup of a receiptId would show anything.

@@ -12,8 +12,10 @@ import (
 	"github.com/coinledger/coinledger/shared/platform/fault"
 	"github.com/coinledger/coinledger/shared/platform/logs"
 	"github.com/coinledger/coinledger/shared/platform/redact"
-	"github.com/coinledger/coinledger/shared/purchases/purchase"
 	"github.com/coinledger/coinledger/shared/purchases/service"
+	"github.com/coinledger/coinledger/shared/purchases/stores"
+	"github.com/coinledger/coinledger/shared/purchases/stores/apple"
+	"github.com/coinledger/coinledger/shared/purchases/stores/store"
 )
 
 // New returns the handler.
@@ -25,7 +27,7 @@ func New(s *service.Service) http.Handler {
 		if err := endpoint.ReadJSON(r, &body); err != nil {
 			return nil, err
 		}
-		client, err := s.Store(purchase.AppStore)
+		client, err := service.Client[store.NoticeReader](s, apple.Name, "notifications")
 		if err != nil {
 			return nil, err
 		}
@@ -46,5 +48,5 @@ func New(s *service.Service) http.Handler {
 
 // Entry returns the deployed function.
 func Entry(configJSON []byte) http.HandlerFunc {
-	return New(service.Must(configJSON)).ServeHTTP
+	return New(service.Must(configJSON, stores.All)).ServeHTTP
 }

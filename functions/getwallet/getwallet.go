@@ -15,6 +15,7 @@ import (
 	"github.com/coinledger/coinledger/shared/platform/logs"
 	"github.com/coinledger/coinledger/shared/purchases/credit"
 	"github.com/coinledger/coinledger/shared/purchases/service"
+	"github.com/coinledger/coinledger/shared/purchases/stores"
 )
 
 const (
@@ -95,5 +96,5 @@ func collect(ctx context.Context, s *service.Service, uid string, waiting []cred
 
 // Entry returns the deployed function.
 func Entry(configJSON []byte) http.HandlerFunc {
-	return New(service.Must(configJSON)).ServeHTTP
+	return New(service.Must(configJSON, stores.All)).ServeHTTP
 }

@@ -11,8 +11,10 @@ import (
 	"github.com/coinledger/coinledger/shared/ledger/endpoint"
 	"github.com/coinledger/coinledger/shared/platform/fault"
 	"github.com/coinledger/coinledger/shared/platform/jsonlimit"
-	"github.com/coinledger/coinledger/shared/purchases/purchase"
 	"github.com/coinledger/coinledger/shared/purchases/service"
+	"github.com/coinledger/coinledger/shared/purchases/stores"
+	"github.com/coinledger/coinledger/shared/purchases/stores/play"
+	"github.com/coinledger/coinledger/shared/purchases/stores/store"
 )
 
 // New returns the handler. A 2xx acknowledges the message, and any other
@@ -23,7 +25,7 @@ func New(s *service.Service) http.Handler {
 		if err != nil {
 			return nil, service.DropIfTerminal(ctx, err)
 		}
-		client, err := s.Store(purchase.GooglePlay)
+		client, err := service.Client[store.NoticeReader](s, play.Name, "notifications")
 		if err != nil {
 			return nil, service.DropIfTerminal(ctx, err)
 		}
@@ -69,5 +71,5 @@ func readMessage(r *http.Request) ([]byte, error) {
 
 // Entry returns the deployed function.
 func Entry(configJSON []byte) http.HandlerFunc {
-	return New(service.Must(configJSON)).ServeHTTP
+	return New(service.Must(configJSON, stores.All)).ServeHTTP
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/coinledger/coinledger/shared/platform/auth"
 	"github.com/coinledger/coinledger/shared/platform/callable"
 	"github.com/coinledger/coinledger/shared/purchases/service"
+	"github.com/coinledger/coinledger/shared/purchases/stores"
 )
 
 // New returns the handler.
@@ -20,5 +21,5 @@ func New(s *service.Service) http.Handler {
 
 // Entry returns the deployed function.
 func Entry(configJSON []byte) http.HandlerFunc {
-	return New(service.Must(configJSON)).ServeHTTP
+	return New(service.Must(configJSON, stores.All)).ServeHTTP
 }

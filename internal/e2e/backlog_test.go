@@ -292,7 +292,7 @@ func TestInboxRowsOfFormat1StillDrain(t *testing.T) {
 		a := w.Player("a")
 		keep := func(slot string) {
 			token := redact.Secret(a.Buy(Play, "coins_100").Receipt)
-			key := purchase.PlayKey(token)
+			key := doc.Key("google_play", string(token))
 			ref := purchase.Ref{ID: key, LicenseID: key, Store: Play, App: App, Kind: purchase.OneTime, Token: token}
 			row := &format1Row{ref, a.UID, "coins_100", w.Now(), w.Now(), w.Now().Add(month)}
 			w.Must(w.Raw.Commit(w.T.Context(), []doc.Write{{Path: doc.Path("coinInbox/" + doc.Key("inbox", a.UID, slot)), Value: row}}))

@@ -16,6 +16,8 @@ import (
 	"github.com/coinledger/coinledger/shared/purchases/purchase"
 )
 
+const playName, appleName = "google_play", "app_store"
+
 const (
 	maxQuantity = 10_000
 	maxDays     = 366
@@ -119,11 +121,11 @@ func newShop(in *backend.Instance, observer *boot.Env, clock *clock, outside bac
 		backend: in, observer: observer, clock: clock, stores: map[string]store{}, mode: deliver,
 		purchases: map[string]*Purchase{}, devices: map[string][]*Purchase{}, down: map[string]bool{},
 	}
-	if play := in.Config.GooglePlay; play != nil && outside.PlayURL == "" {
-		s.stores[string(purchase.GooglePlay)] = playStore{in.Simulators.Play, play.PackageNames[0]}
+	if cfg := in.Config.GooglePlay; cfg != nil && outside.PlayURL == "" {
+		s.stores[playName] = playStore{in.Simulators.Play, cfg.PackageNames[0]}
 	}
-	if apple := in.Config.AppStore; apple != nil && outside.AppleURL+outside.AppleSandboxURL == "" {
-		s.stores[string(purchase.AppStore)] = appStore{in.Simulators.Apple, apple.Apps[0].BundleID}
+	if cfg := in.Config.AppStore; cfg != nil && outside.AppleURL+outside.AppleSandboxURL == "" {
+		s.stores[appleName] = appStore{in.Simulators.Apple, cfg.Apps[0].BundleID}
 	}
 	return s
 }
@@ -132,7 +134,7 @@ func (s *shop) store(name string) (store, error) {
 	switch found := s.stores[name]; {
 	case found != nil:
 		return found, nil
-	case name == string(purchase.GooglePlay), name == string(purchase.AppStore):
+	case name == playName, name == appleName:
 		return nil, impossible("%s is not simulated here: it is left out of the configuration, or runs at another address", name)
 	}
 	return nil, invalid("store must be google_play or app_store")
@@ -163,7 +165,7 @@ func (s *shop) buy(ctx context.Context, o Order) (Purchase, error) {
 		return Purchase{}, err
 	}
 	listed := c.Products[o.ProductID]
-	if o.Plan == "" && o.Store == string(purchase.GooglePlay) {
+	if o.Plan == "" && o.Store == playName {
 		o.Plan = firstPlayPlan(listed)
 	}
 	p := &Purchase{

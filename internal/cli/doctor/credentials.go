@@ -11,7 +11,6 @@ import (
 	"strconv"
 
 	"golang.org/x/oauth2"
-	"google.golang.org/api/androidpublisher/v3"
 	"google.golang.org/api/googleapi"
 	"google.golang.org/api/iamcredentials/v1"
 	"google.golang.org/api/option"
@@ -20,9 +19,6 @@ import (
 	"github.com/coinledger/coinledger/internal/cli/signin"
 	"github.com/coinledger/coinledger/shared/ledger/setup"
 	"github.com/coinledger/coinledger/shared/platform/redact"
-	"github.com/coinledger/coinledger/shared/purchases/purchase"
-	"github.com/coinledger/coinledger/shared/purchases/stores/apple"
-	"github.com/coinledger/coinledger/shared/purchases/stores/play"
 )
 
 func (e *exam) logKey(ctx context.Context) (string, error) {
@@ -34,52 +30,6 @@ func (e *exam) logKey(ctx context.Context) (string, error) {
 		return "", fmt.Errorf("%s: %w: replace it (docs/runbook.md, Rotating keys)", source, err)
 	}
 	return source, nil
-}
-
-func (e *exam) appleKey(ctx context.Context) (string, error) {
-	if e.Config.AppStore == nil {
-		return "", unconfigured
-	}
-	key, source, err := e.secret(ctx, apple.KeySecret, "run 'coinledger deploy --apple-key FILE'")
-	if err != nil {
-		return "", err
-	}
-	client, err := apple.New(e.Config.AppStore, apple.Options{Key: key, HTTP: signin.Client(e.Transport)})
-	if err != nil {
-		return "", fmt.Errorf("%s: %w", source, err)
-	}
-	e.apple = client
-	return source, nil
-}
-
-func (e *exam) appStore(ctx context.Context) (string, error) {
-	switch {
-	case e.Config.AppStore == nil:
-		return "", unconfigured
-	case e.Sandbox:
-		return e.simulator(ctx, purchase.AppStore)
-	case e.apple == nil:
-		return "", skip("needs the Apple key")
-	}
-	return "accepts the key " + e.Config.AppStore.KeyID, e.apple.Check(ctx)
-}
-
-// play asks as the functions' account, since that is whom Play Console invited.
-func (e *exam) play(ctx context.Context) (string, error) {
-	if e.Config.GooglePlay == nil {
-		return "", unconfigured
-	} else if e.Sandbox {
-		return e.simulator(ctx, purchase.GooglePlay)
-	}
-	authorized, err := e.impersonate(ctx, "stores", androidpublisher.AndroidpublisherScope)
-	if err != nil {
-		return "", err
-	}
-	client, err := play.New(ctx, e.Config.GooglePlay, nil, option.WithHTTPClient(authorized))
-	if err != nil {
-		return "", err
-	}
-	return "accepts " + e.accountEmail("stores"), client.Check(ctx)
 }
 
 func (e *exam) accountEmail(account string) string {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,14 +15,11 @@ import (
 
 	"github.com/coinledger/coinledger"
 	"github.com/coinledger/coinledger/internal/cli/console"
-	"github.com/coinledger/coinledger/internal/cli/signin"
 	"github.com/coinledger/coinledger/internal/cli/starter"
-	"github.com/coinledger/coinledger/internal/sandbox/backend"
 	"github.com/coinledger/coinledger/shared/ledger/config"
 	"github.com/coinledger/coinledger/shared/ledger/configfile"
 	"github.com/coinledger/coinledger/shared/platform/fault"
 	"github.com/coinledger/coinledger/shared/platform/redact"
-	"github.com/coinledger/coinledger/shared/purchases/purchase"
 	"github.com/coinledger/coinledger/shared/purchases/stores"
 )
 
@@ -77,18 +75,20 @@ func (s skip) Error() string { return string(s) }
 
 const unconfigured skip = "not in the configuration"
 
+type step struct {
+	name string
+	run  func(context.Context) (string, error)
+}
+
 // Examine runs every check, whatever became of those before it.
 func Examine(ctx context.Context, p Patient) Report {
-	e := &exam{Patient: p}
+	e := &exam{Patient: p, secrets: map[string]redact.Secret{}}
 	report := Report{OK: true}
-	for i, step := range []struct {
-		name string
-		run  func(context.Context) (string, error)
-	}{
-		{"configuration", e.configuration}, {"functions", e.functions}, {"log key", e.logKey},
-		{"Apple key", e.appleKey}, {"Google Play", e.play}, {"App Store", e.appStore},
-		{"Firestore", e.firestore}, {"Firebase Auth", e.auth}, {"Cloud Scheduler", e.scheduler}, {"catalog", e.catalog}, {"rules", e.rules},
-	} {
+	for i, step := range slices.Concat(
+		[]step{{"configuration", e.configuration}, {"functions", e.functions}, {"log key", e.logKey}},
+		e.storeSteps(),
+		[]step{{"Firestore", e.firestore}, {"Firebase Auth", e.auth}, {"Cloud Scheduler", e.scheduler}, {"catalog", e.catalog}, {"rules", e.rules}},
+	) {
 		check := Check{step.name, Skipped, "needs the configuration"}
 		if i == 0 || p.Config != nil {
 			ctx, cancel := context.WithTimeout(ctx, checkTimeout)
@@ -113,12 +113,9 @@ func judge(detail string, err error) (status, _ string) {
 	return OK, detail
 }
 
-// checker is either store's client.
-type checker interface{ Check(context.Context) error }
-
 type exam struct {
 	Patient
-	apple checker // once its key has passed
+	secrets map[string]redact.Secret // the stores' secrets that have passed, by name
 }
 
 func (e *exam) configuration(context.Context) (string, error) {
@@ -136,7 +133,7 @@ func (e *exam) configuration(context.Context) (string, error) {
 			problems = append(problems, errors.New(text))
 		}
 	}
-	problem(len(stores.Selling(cfg)) == 0, starter.ErrNoStore.Error())
+	problem(len(stores.All.Selling(cfg)) == 0, starter.ErrNoStore.Error())
 	if !e.Sandbox {
 		problem(cfg.AccountNamespace == example.AccountNamespace, "accountNamespace is the example's, which everyone knows: put a random UUID there")
 		problems = append(problems, starter.Placeholders(cfg))
@@ -150,18 +147,4 @@ func (e *exam) configuration(context.Context) (string, error) {
 		detail += "; real purchases are refused (testPurchases.only)"
 	}
 	return detail, errors.Join(problems...)
-}
-
-// simulator checks a sandbox's store with the clients that a sandbox uses.
-func (e *exam) simulator(ctx context.Context, store purchase.Store) (string, error) {
-	in, err := backend.New(backend.Options{Config: e.Config, Outside: backend.Outside{
-		PlayURL:         e.BaseURL + backend.PlayPath,
-		AppleURL:        e.BaseURL + backend.ApplePath,
-		AppleSandboxURL: e.BaseURL + backend.AppleSandboxPath,
-		Transport:       func(http.RoundTripper) http.RoundTripper { return signin.Client(e.Transport).Transport },
-	}})
-	if err != nil {
-		return "", err
-	}
-	return "the sandbox's simulator answers", in.Stores[store].(checker).Check(ctx)
 }

@@ -22,7 +22,7 @@ var ErrNoStore = func() error {
 // still has. With any of them, real purchases fail.
 func Placeholders(cfg *config.Config) error {
 	var problems []error
-	for _, s := range stores.Selling(cfg) {
+	for _, s := range stores.All.Selling(cfg) {
 		if s.Placeholders != nil {
 			problems = append(problems, s.Placeholders(cfg))
 		}

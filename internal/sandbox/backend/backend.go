@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/coinledger/coinledger/functions"
-	"github.com/coinledger/coinledger/functions/reconcilestores"
 	"github.com/coinledger/coinledger/internal/fake/memdb"
 	"github.com/coinledger/coinledger/shared/ledger/boot"
 	"github.com/coinledger/coinledger/shared/ledger/config"
@@ -24,8 +23,9 @@ import (
 	"github.com/coinledger/coinledger/shared/platform/fault"
 	"github.com/coinledger/coinledger/shared/platform/logs"
 	"github.com/coinledger/coinledger/shared/platform/redact"
+	"github.com/coinledger/coinledger/shared/purchases/reconcile"
 	"github.com/coinledger/coinledger/shared/purchases/service"
-	"github.com/coinledger/coinledger/shared/purchases/stores"
+	"github.com/coinledger/coinledger/shared/purchases/stores/store"
 )
 
 // Options are an instance's surroundings. Only Config is needed. Instances
@@ -36,6 +36,7 @@ type Options struct {
 	Users   auth.Users       // default: a new Users
 	Stores  *Stores          // default: new simulators
 	Outside Outside          // stores to use instead of the simulators
+	More    store.List       // stores besides the product's own
 	Topic   outbox.Topic     // default: a new Topic
 	Log     io.Writer        // default: none
 	Now     func() time.Time // default: the system's clock
@@ -81,14 +82,13 @@ func New(o Options) (*Instance, error) {
 	}
 	env := boot.New(o.Config, log, redactor, o.DB, o.Users, o.Now)
 	env.AppCheck = anyAppCheckToken
-	play, apple := o.Stores.clientOptions(o.Outside)
-	clients, err := stores.New(env, play, apple)
+	clients, err := o.connect()
 	if err != nil {
 		return nil, err
 	}
 	env.Serial = o.Serial
 	s := service.New(env, clients)
-	parts := functions.Parts{Service: s, Topic: o.Topic, Reconcile: reconcilestores.Options{Sleep: o.Sleep}}
+	parts := functions.Parts{Service: s, Topic: o.Topic, Reconcile: reconcile.Options{Sleep: o.Sleep}}
 	in := &Instance{Service: s, Simulators: o.Stores, functions: map[string]http.Handler{}}
 	for _, f := range functions.For(o.Config) {
 		if f.New != nil {

@@ -2,6 +2,7 @@ package backend
 
 import (
 	"cmp"
+	"context"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -9,6 +10,7 @@ import (
 	"encoding/pem"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -18,8 +20,12 @@ import (
 	"github.com/coinledger/coinledger/internal/fake/applesim"
 	"github.com/coinledger/coinledger/internal/fake/playsim"
 	"github.com/coinledger/coinledger/shared/ledger/config"
+	"github.com/coinledger/coinledger/shared/ledger/setup"
 	"github.com/coinledger/coinledger/shared/platform/redact"
+	"github.com/coinledger/coinledger/shared/purchases/stores"
 	"github.com/coinledger/coinledger/shared/purchases/stores/apple"
+	"github.com/coinledger/coinledger/shared/purchases/stores/play"
+	"github.com/coinledger/coinledger/shared/purchases/stores/store"
 )
 
 // Where Stores serves each API.
@@ -67,7 +73,10 @@ type Outside struct {
 	Transport func(http.RoundTripper) http.RoundTripper
 }
 
-func (s *Stores) clientOptions(o Outside) ([]option.ClientOption, apple.Options) {
+// connect points each store's client at its simulator, or at the address that was given for it.
+// A store that is not named here sends its calls to the simulators' handler, and never to the network.
+func (options Options) connect() ([]store.Connected, error) {
+	s, o := options.Stores, options.Outside
 	const inProcess = "http://simulator.invalid"
 	client := func(baseURL string) *http.Client {
 		var transport http.RoundTripper = InProcess{s}
@@ -84,6 +93,7 @@ func (s *Stores) clientOptions(o Outside) ([]option.ClientOption, apple.Options)
 
 	outsideApple := base(o.AppleURL, o.AppleSandboxURL)
 	appleOptions := apple.Options{
+		Now:           options.Now,
 		Key:           throwawayKey(),
 		HTTP:          client(outsideApple),
 		ProductionURL: base(outsideApple, inProcess+ApplePath),
@@ -95,7 +105,25 @@ func (s *Stores) clientOptions(o Outside) ([]option.ClientOption, apple.Options)
 	if outsideApple == "" {
 		appleOptions.Roots = append(appleOptions.Roots, apple.Pin(s.Apple.Root()))
 	}
-	return []option.ClientOption{option.WithEndpoint(base(o.PlayURL, inProcess+PlayPath) + "/"), option.WithHTTPClient(client(o.PlayURL))}, appleOptions
+	all := slices.Concat(stores.All, options.More)
+	for i := range all {
+		switch all[i].Name {
+		case play.Name:
+			all[i].Connect = func(a store.Access) (store.Client, error) {
+				return play.New(context.Background(), a.Config.GooglePlay, a.Now,
+					option.WithEndpoint(base(o.PlayURL, inProcess+PlayPath)+"/"), option.WithHTTPClient(client(o.PlayURL)))
+			}
+		case apple.Name:
+			all[i].Connect = func(a store.Access) (store.Client, error) { return apple.New(a.Config.AppStore, appleOptions) }
+		}
+	}
+	noSecret := func(setup.Secret) redact.Secret { return "" }
+	return all.Connect(store.Access{Config: options.Config, Now: options.Now, Secret: noSecret, HTTP: client("")})
+}
+
+// At returns the addresses of the simulators of a sandbox that runs elsewhere.
+func At(baseURL string) Outside {
+	return Outside{PlayURL: baseURL + PlayPath, AppleURL: baseURL + ApplePath, AppleSandboxURL: baseURL + AppleSandboxPath}
 }
 
 // throwawayKey stands in for the In-App Purchase key.

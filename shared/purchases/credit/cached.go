@@ -25,7 +25,7 @@ func (t Tx) CachedAnswer(c PlayerClaim) Cached {
 	if t.hasLicense(c.Ref.Kind, append([]purchase.Line{{ProductID: c.ProductID}}, r.Lines...), r) {
 		l = t.license(c.Ref.LicenseID)
 	}
-	cached := Cached{HasWallet: w.Exists(), HasPaid: t.hasPaid(c.UID), PurchaseKnown: c.Ref.Signed() || r.ID != "" || l.Ref.ID != ""}
+	cached := Cached{HasWallet: w.Exists(), HasPaid: t.hasPaid(c.UID), PurchaseKnown: t.isSigned(c.Ref) || r.ID != "" || l.Ref.ID != ""}
 
 	if settled := t.settledRecord(c, r, l); settled != nil {
 		if cached.Refusal = t.refusal(c.claimant(), settled, l); cached.Refusal == nil {
@@ -81,6 +81,9 @@ func (t Tx) settledRecord(c PlayerClaim, r *Record, l *License) *Record {
 func (t Tx) coversAllPeriods(l *License) bool {
 	return l.Ref.Kind == purchase.Subscription && t.Rules[l.Ref.Store].OneReceiptPerSubscription
 }
+
+// isSigned reports whether ref comes from a receipt that nobody could have made up.
+func (t Tx) isSigned(ref purchase.Ref) bool { return t.Rules[ref.Store].SignsReceipts }
 
 // hasPaid reports whether uid has bought something. Format 1's wallets show that
 // only while they hold paid coins, or owe some.

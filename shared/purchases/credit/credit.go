@@ -43,6 +43,8 @@ type Tx struct {
 	Rules  map[purchase.Store]purchase.Rules
 	// Histories are those that earlier runs of the decision asked for.
 	Histories []History
+	// Accounts says, of the buyers that earlier runs asked about, whether their accounts exist.
+	Accounts map[string]bool
 }
 
 func open[T any](t Tx, collection, id string) *T {

@@ -15,6 +15,9 @@ func (t Tx) decide(who claimant, p purchase.Purchase, e evidence) (out Outcome) 
 	if p.State == purchase.Cancelled && r.ID == "" {
 		return Outcome{Refusal: t.refusal(who, &Record{Purchase: p}, &License{})}
 	}
+	if p.Buyer != "" {
+		t.Wallet(p.Buyer) // to be read together with the record
+	}
 	earlierOwner := t.removePlaceholder(p)
 	// A period stays with its license, unless p's replaces that one.
 	licenseID := p.LicenseID
@@ -32,7 +35,9 @@ func (t Tx) decide(who claimant, p purchase.Purchase, e evidence) (out Outcome) 
 
 	t.updateRecord(p.ID, licenseID, l, func(r *Record) {
 		t.merge(r, l, p)
-		r.Owner = cmp.Or(r.Owner, earlierOwner)
+		if r.Owner = cmp.Or(r.Owner, earlierOwner); r.Owner == "" {
+			r.Owner = t.walletOfBuyer(p.Buyer)
+		}
 		out = t.creditOrRefuse(who, r, l, e)
 	})
 	if r.TakesOver {

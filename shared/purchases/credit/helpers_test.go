@@ -16,14 +16,14 @@ import (
 	"github.com/coinledger/coinledger/shared/platform/redact"
 	"github.com/coinledger/coinledger/shared/purchases/credit"
 	"github.com/coinledger/coinledger/shared/purchases/purchase"
-	"github.com/coinledger/coinledger/shared/purchases/stores"
+	"github.com/coinledger/coinledger/shared/purchases/stores/rules"
 )
 
 const (
-	play, apple = purchase.GooglePlay, purchase.AppStore
-	alice, bob  = "alice", "bob"
-	day         = 24 * time.Hour
-	month       = 30 * day
+	play, apple purchase.Store = "google_play", "app_store"
+	alice, bob                 = "alice", "bob"
+	day                        = 24 * time.Hour
+	month                      = 30 * day
 )
 
 var (
@@ -73,7 +73,7 @@ func (s *scene) do(decision func(credit.Tx)) {
 	s.t.Helper()
 	s.calls++
 	err := s.docs.Decide(s.now, func(tx *doc.Tx) {
-		decision(credit.Tx{Tx: wallet.Tx{Tx: tx, Catalog: s.cfg.Catalog}, Config: s.cfg, Rules: stores.Rules})
+		decision(credit.Tx{Tx: wallet.Tx{Tx: tx, Catalog: s.cfg.Catalog}, Config: s.cfg, Rules: rules.Of})
 	})
 	if err != nil {
 		s.t.Fatal(err)

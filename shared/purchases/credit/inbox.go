@@ -106,7 +106,7 @@ func (t Tx) KeepPlayerClaim(c PlayerClaim) bool {
 	}
 	recorded, licensed := t.Record(c.Ref.ID).ID != "", t.license(c.Ref.LicenseID).Ref.ID != ""
 	row := InboxRow{Ref: c.Ref, UID: c.UID, ProductID: c.ProductID, At: t.Now, ExpireAt: t.Now.Add(keptFor)}
-	row.Priority = c.Ref.Signed() || recorded || licensed || t.hasPaid(c.UID)
+	row.Priority = t.isSigned(c.Ref) || recorded || licensed || t.hasPaid(c.UID)
 	var free *InboxRow
 	for n := range inboxRowsPerPlayer {
 		slot := t.inboxRow(doc.Key("inbox", c.UID, strconv.Itoa(n)))
@@ -135,7 +135,7 @@ func (t Tx) TakeFromInbox(id string, early bool) InboxTicket {
 	if row.DueAt.After(t.Now) && !early {
 		return InboxTicket{}
 	}
-	row.Priority = row.Priority || row.UID == "" || row.Signed() // format 1 didn't store it
+	row.Priority = row.Priority || row.UID == "" || t.isSigned(row.Ref) // format 1 didn't store it
 	due := t.nextTry(row.At)
 	if row.UnknownSince.IsZero() {
 		due = earlier(due, t.Now.Add(outageRetry))
@@ -165,7 +165,7 @@ func inboxChanged() Outcome { return refuse(fault.Busy, "the inbox changed; try 
 // its row is given up. A signed receipt is real, so its row never is.
 func (t Tx) NoteUnknown(ticket InboxTicket) bool {
 	row := t.inboxRow(ticket.ID)
-	if ticket.Ref.Signed() || !row.has(ticket.UID, ticket.Claim) {
+	if t.isSigned(ticket.Ref) || !row.has(ticket.UID, ticket.Claim) {
 		return false
 	}
 	row.UnknownSince = cmp.Or(row.UnknownSince, t.Now)

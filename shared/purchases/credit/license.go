@@ -97,7 +97,7 @@ func (t Tx) access(l *License) func(yield func(name string, until time.Time) boo
 			return
 		}
 		ends := endsByProduct(l.Periods)
-		if t.Rules[l.Ref.Store].OneProductAtATime {
+		if !t.Rules[l.Ref.Store].OneReceiptPerSubscription {
 			ends = endsInSequence(l.Periods)
 		}
 		for i, p := range l.Periods {

@@ -11,7 +11,10 @@ import (
 // come late, twice and out of order, and every order must end the same.
 func (t Tx) merge(r *Record, l *License, p purchase.Purchase) {
 	refund := p.Refund
-	p.Refund, p.InGrace, p.RenewalOff = nil, false, false // these are not stored
+	if p.Buyer != "" { // so that the purchase stays marked as theirs while it has no owner
+		p.AccountToken = t.AccountToken(p.Buyer)
+	}
+	p.Refund, p.Buyer, p.InGrace, p.RenewalOff = nil, "", false, false // these are not stored
 	r.Purchase = r.latestFacts(p, t.Rules[p.Store])
 	r.CreatedAt = cmp.Or(r.CreatedAt, t.Now)
 	if refund != nil && (!refund.Unrevoked || r.Credit == nil) {

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/coinledger/coinledger/shared/purchases/purchase"
-	"github.com/coinledger/coinledger/shared/purchases/stores/apple"
+	"github.com/coinledger/coinledger/shared/purchases/stores/rules"
 )
 
 // A bare transaction tells of neither a grace period nor the end, so it must
@@ -14,7 +14,7 @@ func TestApplesLatestStatusWinsInAnyOrder(t *testing.T) {
 	day := func(n int) time.Time { return time.Date(2027, 1, n, 0, 0, 0, 0, time.UTC) }
 	account := func(signed, expires int, ended bool) purchase.Purchase {
 		return purchase.Purchase{
-			Ref: purchase.Ref{ID: "period", Store: purchase.AppStore}, State: purchase.Paid,
+			Ref: purchase.Ref{ID: "period", Store: "app_store"}, State: purchase.Paid,
 			AsOf: day(signed), ExpiresAt: day(expires), Ended: ended,
 		}
 	}
@@ -27,7 +27,7 @@ func TestApplesLatestStatusWinsInAnyOrder(t *testing.T) {
 		for _, order := range [][3]int{{0, 1, 2}, {0, 2, 1}, {1, 0, 2}, {1, 2, 0}, {2, 0, 1}, {2, 1, 0}} {
 			var r Record
 			for _, i := range order {
-				r.Purchase = r.latestFacts(accounts[i], apple.Rules)
+				r.Purchase = r.latestFacts(accounts[i], rules.Of["app_store"])
 			}
 			if r.Ended != want.Ended || !r.ExpiresAt.Equal(want.ExpiresAt) {
 				t.Errorf("%s, in the order %v: ended %t, expires %v", name, order, r.Ended, r.ExpiresAt)

@@ -43,6 +43,26 @@ func (t Tx) currentWallet(owner string) string {
 	return cmp.Or(t.Wallet(owner).MovingTo, owner)
 }
 
+// AccountNeededError is the failure of a decision that must be run again with a buyer in its Tx's Accounts.
+type AccountNeededError struct{ UID string }
+
+func (*AccountNeededError) Error() string { return "a buyer's account has not been looked up" }
+
+// walletOfBuyer returns the wallet for a purchase whose store names its buyer. It
+// returns "" if the account was deleted, since an erased wallet must not come back.
+func (t Tx) walletOfBuyer(uid string) string {
+	if uid != "" && !t.Wallet(uid).Exists() {
+		exists, asked := t.Accounts[uid]
+		if !asked {
+			t.Fail(&AccountNeededError{uid})
+		}
+		if !exists {
+			return ""
+		}
+	}
+	return t.currentWallet(uid)
+}
+
 // wasErased reports whether the claimant's wallet is being erased, or was since they called.
 func (t Tx) wasErased(who claimant) bool {
 	if who.uid == "" {

@@ -19,14 +19,15 @@ func (r Record) LacksPrice() bool {
 }
 
 // NotePrice records the store's answer about a purchase's price, if it had one.
-func (t Tx) NotePrice(receiptID string, prices map[string]purchase.Price) {
+// Otherwise the store is asked again for a while, if mayCome is set.
+func (t Tx) NotePrice(receiptID string, prices map[string]purchase.Price, mayCome bool) {
 	r := t.Record(receiptID)
 	if price, known := prices[receiptID]; known && r.LacksPrice() {
 		r.Price = &price
 		t.announcePrice(r)
 	}
 	r.PriceDueAt = time.Time{}
-	if r.LacksPrice() && t.Now.Sub(r.Credit.At) < priceAbandonedAfter {
+	if mayCome && r.LacksPrice() && t.Now.Sub(r.Credit.At) < priceAbandonedAfter {
 		r.PriceDueAt = t.Now.Add(priceRetry)
 	}
 }

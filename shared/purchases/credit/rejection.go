@@ -78,7 +78,7 @@ func (t Tx) rememberedRefusal(c PlayerClaim, r *Record, l *License) *fault.Error
 	mayBeRefused := (r.ID != "" || allPeriods) && !waitsForThem && (!allPeriods || l.Owner != c.UID)
 	for _, s := range []scope{everyone, thisClaim, thisPlayer} {
 		// A signed receipt was paid, so it is never cancelled.
-		if s == everyone && c.Ref.Signed() || s == thisPlayer && !mayBeRefused {
+		if s == everyone && t.isSigned(c.Ref) || s == thisPlayer && !mayBeRefused {
 			continue
 		}
 		switch row, basis := t.rejection(c, s); {
@@ -116,10 +116,10 @@ func (t Tx) Reject(c PlayerClaim, refusal *fault.Error) *fault.Error {
 	if row.Reason == fault.ReceiptNotFound && row.ExpireAt.After(t.Now) {
 		since, misses = row.At, row.Misses
 	}
-	if !c.Ref.Signed() && t.Now.Sub(since) >= unknownForAtMost {
+	if !t.isSigned(c.Ref) && t.Now.Sub(since) >= unknownForAtMost {
 		return t.Reject(c, fault.New(fault.InvalidReceipt, "the store has not known this receipt for three days"))
 	}
-	if !c.Ref.Signed() && misses == 0 && c.FromInbox.ID == "" {
+	if !t.isSigned(c.Ref) && misses == 0 && c.FromInbox.ID == "" {
 		t.KeepPlayerClaim(c) // the store may only be lagging, and the app may have consumed already
 	}
 	t.remember(c, refusal)

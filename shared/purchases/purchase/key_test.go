@@ -8,6 +8,8 @@ import (
 
 	"github.com/coinledger/coinledger/shared/platform/doc"
 	"github.com/coinledger/coinledger/shared/purchases/purchase"
+	"github.com/coinledger/coinledger/shared/purchases/stores/apple"
+	"github.com/coinledger/coinledger/shared/purchases/stores/play"
 )
 
 // These values are stored as locks and as marks on purchases. Changing one would
@@ -16,11 +18,11 @@ import (
 func TestStoredDerivationsNeverChange(t *testing.T) {
 	namespace := uuid.MustParse("6f1c2a0e-8b7d-4c3a-9e55-0d2b7a4c1f90")
 	for name, c := range map[string][2]string{
-		"Play token":           {purchase.PlayKey("token"), "6ca6599e528a68b72c96ca4756acb39057043b7ce15dd8c23e4127c7383a4a58"},
-		"Play period":          {purchase.PlayPeriodKey("GPA.1234-5678-9012-34567..0", "monthly_pass"), "88c118fa1eb5aec9736071cf3eb71e1cae14267900c220bd8635e21b65b68e81"},
-		"Apple":                {purchase.AppleKey("Production", "2000000001"), "5968e44555cf124d09796083d5ae93287e9adf6255ffdc6e08e11d8f8fec60f1"},
-		"Apple's Sandbox":      {purchase.AppleKey("Sandbox", "2000000001"), "f788344cc427d27b9d7399dc43193fae688f8ba9b32b76f6eb94947cc1898685"},
-		"Apple period":         {purchase.AppleKey("Production", "2000000001", "3000000001"), "534cf039c48e4b9ba55b54f455b91de299f190b4247e6803280f6d2f85370f00"},
+		"Play token":           {play.Key("token"), "6ca6599e528a68b72c96ca4756acb39057043b7ce15dd8c23e4127c7383a4a58"},
+		"Play period":          {play.PeriodKey("GPA.1234-5678-9012-34567..0", "monthly_pass"), "88c118fa1eb5aec9736071cf3eb71e1cae14267900c220bd8635e21b65b68e81"},
+		"Apple":                {apple.Key("Production", "2000000001"), "5968e44555cf124d09796083d5ae93287e9adf6255ffdc6e08e11d8f8fec60f1"},
+		"Apple's Sandbox":      {apple.Key("Sandbox", "2000000001"), "f788344cc427d27b9d7399dc43193fae688f8ba9b32b76f6eb94947cc1898685"},
+		"Apple period":         {apple.Key("Production", "2000000001", "3000000001"), "534cf039c48e4b9ba55b54f455b91de299f190b4247e6803280f6d2f85370f00"},
 		"length in bytes":      {doc.Key("힌트"), "f83e831b8bb9e8324313ce0cc2849378f2cb506eb21b95464ccf15e0a8682a54"},
 		"account token":        {purchase.AccountToken(namespace, "alice"), "b275d1b5-766b-5738-b785-0acef9143b9e"},
 		"a uid in Korean":      {purchase.AccountToken(namespace, "플레이어"), "d036f29b-b0de-51f9-81c1-479d70646bcc"},

@@ -10,7 +10,7 @@ import (
 type Caller struct {
 	UID    string
 	Tokens []string // the account tokens that are theirs
-	// Presenting is set when they showed the receipt. Only that makes a first caller.
+	// Presenting is set if they sent the receipt. A purchase that names no owner goes to the first who does.
 	Presenting bool
 	// MayAdopt is set when the purchase gives access and nobody else can claim it.
 	MayAdopt bool
@@ -24,7 +24,7 @@ type Ownership struct {
 	AccountToken string    `firestore:"accountToken,omitempty"`
 	Since        time.Time `firestore:"since,omitempty"` // no older period changes the owner
 
-	// RedeemedAt is the date of the latest Apple offer code. Until its redeemer
+	// RedeemedAt is the date of the latest offer code. Until its redeemer
 	// shows up the subscription is Unclaimed, and Owner gets no new periods.
 	RedeemedAt time.Time `firestore:"redeemedAt,omitempty"`
 	Unclaimed  bool      `firestore:"unclaimed,omitempty"`

@@ -1,5 +1,5 @@
-// Package purchase is what a store confirms, in words that fit both stores,
-// with the rules for its identity and its owner.
+// Package purchase is what a store confirms, in words that fit every store,
+// with the rules for its owner.
 package purchase
 
 import (
@@ -9,26 +9,16 @@ import (
 	"github.com/coinledger/coinledger/shared/platform/redact"
 )
 
-const (
-	// MaxQuantity bounds one line of a purchase or of a spend.
-	MaxQuantity = 10_000
-	// Whole is all of a purchase, in the parts that Apple counts refunds in.
-	Whole = 100_000
-)
+// MaxQuantity bounds one line of a purchase or of a spend.
+const MaxQuantity = 10_000
 
-// Store is Apple or Google.
+// Store is a store's name, as it is stored and as requests give it.
 type Store string
-
-// The stores.
-const (
-	GooglePlay Store = "google_play"
-	AppStore   Store = "app_store"
-)
 
 // Kind says which of a store's APIs knows a purchase.
 type Kind string
 
-// The kinds. A Play token doesn't show its kind, so a Ref's may be Unknown.
+// The kinds. Some receipts don't show its kind, so a Ref's may be Unknown.
 const (
 	Unknown      Kind = ""
 	OneTime      Kind = "one_time"
@@ -58,34 +48,35 @@ const (
 
 // Ref is what it takes to ask a store about a purchase.
 type Ref struct {
-	// ID is the receiptId. For a Play subscription whose period isn't known
-	// yet it is the token's key.
+	// ID is the receiptId: a doc.Key of the store's name and of ids that never
+	// change for one payment. It is the LicenseID while the period isn't known.
 	ID string `firestore:"receiptId"`
-	// LicenseID is the key that all periods of a subscription share: that of
-	// Play's token or of Apple's original transaction. Otherwise it equals ID.
+	// LicenseID is the key that all periods of a subscription share. Otherwise it equals ID.
 	LicenseID string `firestore:"licenseId"`
 
 	Store Store  `firestore:"store"`
-	App   string `firestore:"app"` // package name or bundle id
+	App   string `firestore:"app"` // package name or bundle id, if the store has apps
 	Kind  Kind   `firestore:"kind"`
 
-	Token   redact.Secret `firestore:"token,omitempty"`   // Play
-	OrderID string        `firestore:"orderId,omitempty"` // Play; promo codes have none
+	// A store sets those of the following that it needs for a lookup.
 
-	Environment   string `firestore:"environment,omitempty"`   // Apple: Production or Sandbox
-	TransactionID string `firestore:"transactionId,omitempty"` // Apple; empty asks for a subscription's latest
-	OriginalID    string `firestore:"originalId,omitempty"`    // Apple
-	// ReissuedAt is the date of an unrevoked Apple non-consumable that came
-	// under a later transaction id: a restore, or a new payment after a refund.
+	// Token is a secret that proves the purchase. It is kept only while there is work to do.
+	Token redact.Secret `firestore:"token,omitempty"`
+	// Support's search finds a purchase by its OrderID, which the buyer sees, or its TransactionID.
+	OrderID       string `firestore:"orderId,omitempty"`
+	TransactionID string `firestore:"transactionId,omitempty"` // empty asks for a subscription's latest
+	OriginalID    string `firestore:"originalId,omitempty"`    // the TransactionID of the first payment
+	Environment   string `firestore:"environment,omitempty"`   // which of the store's APIs knows it, if there are several
+	// ReissuedAt is the date of an unrevoked permanent product that came under a
+	// later transaction id: a restore, or a new payment after a refund.
 	ReissuedAt time.Time `firestore:"reissuedAt,omitempty"`
 }
 
-// Line is one product of a purchase. Only a Play bundle has several.
+// Line is one product of a purchase. Only a bundle has several.
 type Line struct {
 	ProductID string `firestore:"productId"`
 	Quantity  int64  `firestore:"quantity"` // 1-10,000; always 1 for a subscription
-	// Plan is Play's base plan or purchase option, or the period of an Apple
-	// pay-up-front offer.
+	// Plan names the terms of the sale, such as a base plan or the period of an offer.
 	Plan   string `firestore:"plan,omitempty"`
 	Rental bool   `firestore:"rental,omitempty"`
 }
@@ -106,10 +97,14 @@ type Purchase struct {
 	// Portion is the part of the product that this payment bought. Zero is all of it.
 	Portion Portion `firestore:"paidPortion,omitempty"`
 
+	// Buyer is the uid of the player who bought it, if the store can vouch for that.
+	// It is then credited with no call from the app. It is stored only as the record's owner.
+	Buyer string `firestore:"-"`
+
 	AccountToken string `firestore:"accountToken,omitempty"` // from ParseAccountToken
-	Shared       bool   `firestore:"shared,omitempty"`       // Apple family sharing or an assigned seat
-	OfferCode    bool   `firestore:"offerCode,omitempty"`    // an Apple offer code's redemption, not its renewals
-	PromoCode    bool   `firestore:"promoCode,omitempty"`    // from a Play promo code
+	Shared       bool   `firestore:"shared,omitempty"`       // by family sharing or an assigned seat
+	OfferCode    bool   `firestore:"offerCode,omitempty"`    // an offer code's redemption, not its renewals
+	PromoCode    bool   `firestore:"promoCode,omitempty"`    // from a promo code
 
 	PurchasedAt time.Time `firestore:"purchasedAt,omitempty"` // set once Paid
 	OrderedAt   time.Time `firestore:"orderedAt,omitempty"`   // if that may be earlier, as for a slow payment
@@ -119,25 +114,25 @@ type Purchase struct {
 
 	ExpiresAt time.Time `firestore:"expiresAt,omitempty"` // when a period's access ends, grace included
 	Ended     bool      `firestore:"ended,omitempty"`     // the store says that the subscription won't renew or recover
-	PaidFor   Span      `firestore:"paidFor,omitempty"`   // Apple: the time that a period bought, without grace
-	TakesOver bool      `firestore:"takesOver,omitempty"` // Apple: it is no renewal, so it ends any period that is running
-	Upgraded  bool      `firestore:"upgraded,omitempty"`  // Apple: it says that an upgrade replaced this period
-	Past      bool      `firestore:"past,omitempty"`      // Play: an earlier period than the token's latest
+	PaidFor   Span      `firestore:"paidFor,omitempty"`   // the time that a period bought, without grace
+	TakesOver bool      `firestore:"takesOver,omitempty"` // it is no renewal, so it ends any period that is running
+	Upgraded  bool      `firestore:"upgraded,omitempty"`  // it says that an upgrade replaced this period
+	Past      bool      `firestore:"past,omitempty"`      // an earlier period than the receipt's latest
 	Replaces  string    `firestore:"replaces,omitempty"`  // the LicenseID of the subscription that this one follows
 
-	// PartialRefund is this period's share of what Play has refunded of its order,
+	// PartialRefund is this period's share of what was refunded of its order,
 	// if that isn't the whole order. A void doesn't say how much it is for.
 	PartialRefund *Refund `firestore:"partialRefund,omitempty"`
 
-	Consumed     bool `firestore:"consumed,omitempty"`     // Play: every line
-	Acknowledged bool `firestore:"acknowledged,omitempty"` // Play
+	Consumed     bool `firestore:"consumed,omitempty"` // every line
+	Acknowledged bool `firestore:"acknowledged,omitempty"`
 
 	// What the store says of a subscription's next payment. Only support is told, so neither is stored.
 	InGrace    bool `firestore:"-"` // it has failed, and access goes on while the store tries again
 	RenewalOff bool `firestore:"-"`
 
-	// AsOf orders accounts of one purchase: when Play was asked (taken before
-	// the call), or when Apple signed.
+	// AsOf orders accounts of one purchase: when the store was asked (taken before
+	// the call), or when it signed.
 	AsOf time.Time `firestore:"asOf"`
 	// Refund is set only by evidence of a refund or of its reversal.
 	Refund *Refund `firestore:"-"`
@@ -170,14 +165,14 @@ func (p Purchase) ProductID() string {
 type Refund struct {
 	Parts int64 `firestore:"parts"` // 0 for a reversal
 	Of    int64 `firestore:"of"`
-	// At orders Apple's evidence: a notification's signedDate, or the
-	// revocationDate in an API answer. Play's shares only grow, and leave it zero.
+	// At orders the evidence, and the latest wins. A store whose refunds can be
+	// reversed must set it, if only to AsOf. Without it the share only grows.
 	At time.Time `firestore:"at,omitempty"`
 	// RevokedAt is when the store made the refund, which a repeated notification keeps.
 	RevokedAt time.Time `firestore:"revokedAt,omitempty"`
 	// PlanChange is set if the money went back because another plan took over, and not at the buyer's request.
 	PlanChange bool `firestore:"planChange,omitempty"`
-	// Unrevoked is set when Play left the purchase with the buyer. Such a refund
+	// Unrevoked is set when the store left the purchase with the buyer. Such a refund
 	// can stop a credit, but takes nothing back.
 	Unrevoked bool `firestore:"-"`
 }

@@ -30,7 +30,3 @@ func API(store Store, environment string) string {
 	}
 	return string(store) + "-" + environment
 }
-
-// Signed reports whether the store signed the receipt that r came from. If
-// not, r holds a token that anybody could have made up.
-func (r Ref) Signed() bool { return r.Token == "" }

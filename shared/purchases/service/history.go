@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/coinledger/coinledger/shared/ledger/boot"
@@ -21,16 +22,25 @@ func decideOnLatest[T any](ctx context.Context, s *Service, lane string, decide 
 // opener gives a decision what package credit needs besides the wallets.
 type opener func(wallet.Tx) credit.Tx
 
-// withHistories runs a decision, and runs it again with each wallet's history that it asks for.
+// withHistories runs a decision, and runs it again with each wallet's history, and each buyer's account, that it asks for.
 func withHistories[T any](ctx context.Context, s *Service, run func(opener) (T, error)) (T, error) {
 	var histories []credit.History
+	accounts := map[string]bool{}
 	for {
-		known := histories // a copy, since a decision can outlive a caller who hangs up
+		known, buyers := histories, maps.Clone(accounts) // copies, since a decision can outlive a caller who hangs up
 		answer, err := run(func(t wallet.Tx) credit.Tx {
 			tx := s.open(t)
-			tx.Histories = known
+			tx.Histories, tx.Accounts = known, buyers
 			return tx
 		})
+		if buyer, ok := errors.AsType[*credit.AccountNeededError](err); ok {
+			account, err := s.Users.Find(ctx, buyer.UID)
+			if err != nil {
+				return answer, err
+			}
+			accounts[buyer.UID] = account.Exists
+			continue
+		}
 		needed, ok := errors.AsType[*credit.HistoryNeededError](err)
 		if !ok {
 			return answer, err

@@ -81,7 +81,7 @@ func (s *Service) decideRow(ctx context.Context, ticket credit.InboxTicket, repl
 	err := reply.err
 	if ticket.UID != "" {
 		c := credit.PlayerClaim{Claim: ticket.Claim, UID: ticket.UID, FromInbox: ticket}
-		_, err = s.creditPlayer(ctx, c, func(credit.Cached) (purchase.Report, error) { return reply.report, reply.err })
+		_, err = s.creditPlayer(ctx, c, func(*credit.PlayerClaim, credit.Cached) (purchase.Report, error) { return reply.report, reply.err })
 	} else if err == nil {
 		out, err := s.creditOwner(ctx, reply, ticket)
 		if err == nil {

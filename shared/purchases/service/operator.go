@@ -10,10 +10,12 @@ import (
 	"github.com/coinledger/coinledger/shared/ledger/boot"
 	"github.com/coinledger/coinledger/shared/ledger/wallet"
 	"github.com/coinledger/coinledger/shared/platform/auth"
+	"github.com/coinledger/coinledger/shared/platform/db"
 	"github.com/coinledger/coinledger/shared/platform/doc"
 	"github.com/coinledger/coinledger/shared/platform/fault"
 	"github.com/coinledger/coinledger/shared/purchases/credit"
 	"github.com/coinledger/coinledger/shared/purchases/purchase"
+	"github.com/coinledger/coinledger/shared/purchases/stores/store"
 )
 
 // Subject is the purchase that an operator means: by its receipt, by the order
@@ -53,11 +55,24 @@ func (s *Service) Find(ctx context.Context, sub Subject) ([]purchase.Ref, error)
 		ref, err := s.Identify(ctx, sub.Receipt)
 		return []purchase.Ref{ref}, err
 	}
-	client, err := s.Store(purchase.Store(sub.Store))
+	found, err := s.Store(purchase.Store(sub.Store))
 	if err != nil {
 		return nil, err
 	}
-	return client.FindOrder(ctx, strings.TrimSpace(sub.OrderID))
+	orderID := strings.TrimSpace(sub.OrderID)
+	if client, ok := found.Client.(store.OrderFinder); ok {
+		return client.FindOrder(ctx, orderID)
+	}
+	var refs []purchase.Ref
+	err = db.Each(ctx, s.DB, credit.RecordsOfOrder(orderID), func(_ string, r credit.Record) {
+		if r.Store == found.Name {
+			refs = append(refs, r.Ref)
+		}
+	})
+	if err == nil && refs == nil {
+		err = fault.New(fault.UnknownOrder, "no order of %s has been recorded under this number", found.Label)
+	}
+	return refs, err
 }
 
 // Ask returns what the store says of a purchase or a subscription, and records nothing.
@@ -137,7 +152,7 @@ func (s *Service) lookUpSubject(ctx context.Context, sub Subject) ([]storeReply,
 			return nil, err
 		case r.ID == "":
 			return nil, fault.New(fault.UnknownOrder, "no purchase has this receiptId")
-		case r.Token == "" && r.TransactionID == "" && r.Status != credit.Held:
+		case r.Token == "" && r.TransactionID == "" && r.Status != credit.Held && r.Status != credit.Pending:
 			// It is settled, so its token is gone, and there is nothing left to credit.
 			return []storeReply{{ref: r.Ref, report: purchase.Report{Purchases: []purchase.Purchase{r.Purchase}}}}, nil
 		}

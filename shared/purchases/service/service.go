@@ -7,7 +7,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"maps"
+	"os"
 	"slices"
 	"time"
 
@@ -16,13 +16,16 @@ import (
 	"github.com/coinledger/coinledger/shared/ledger/api"
 	"github.com/coinledger/coinledger/shared/ledger/boot"
 	"github.com/coinledger/coinledger/shared/ledger/catalog"
+	"github.com/coinledger/coinledger/shared/ledger/setup"
 	"github.com/coinledger/coinledger/shared/ledger/wallet"
 	"github.com/coinledger/coinledger/shared/platform/callable"
 	"github.com/coinledger/coinledger/shared/platform/fault"
 	"github.com/coinledger/coinledger/shared/platform/logs"
+	"github.com/coinledger/coinledger/shared/platform/redact"
 	"github.com/coinledger/coinledger/shared/purchases/credit"
 	"github.com/coinledger/coinledger/shared/purchases/purchase"
-	"github.com/coinledger/coinledger/shared/purchases/stores"
+	"github.com/coinledger/coinledger/shared/purchases/stores/rules"
+	"github.com/coinledger/coinledger/shared/purchases/stores/store"
 )
 
 const (
@@ -35,7 +38,9 @@ const (
 // Service is one instance's way to the stores and the database.
 type Service struct {
 	*boot.Env
-	Stores stores.Clients
+	Stores []store.Connected
+	// Guard, if it is set, makes each call to a store, or refuses to.
+	Guard func(context.Context, Call, func() error) error
 
 	junkByUID *budget           // failed lookups
 	junkCalls *budget           // what they cost the instance
@@ -45,19 +50,24 @@ type Service struct {
 	lookups singleflight.Group // several players' lookups of one receipt
 }
 
-// New returns a Service. A function that calls no store passes no clients.
-func New(env *boot.Env, clients stores.Clients) *Service {
+// New returns a Service. A function that calls no store passes none, and so links no client.
+func New(env *boot.Env, stores []store.Connected) *Service {
 	limit := env.Config.Limits.StoreLookupsPerMinute
 	return &Service{
-		Env: env, Stores: clients, repeats: callable.NewLimiter(limit, env.Now),
+		Env: env, Stores: stores, repeats: callable.NewLimiter(limit, env.Now),
 		junkByUID: newBudget(limit, env.Now), junkCalls: newBudget(max(limit, instanceJunkPerMinute), env.Now),
 	}
 }
 
 // Must returns a deployed function's Service, or ends the process.
-func Must(configJSON []byte) *Service {
+func Must(configJSON []byte, stores store.List) *Service {
 	env := boot.Must(configJSON)
-	return New(env, stores.Must(env))
+	fromEnvironment := func(s setup.Secret) redact.Secret { return redact.Secret(os.Getenv(s.Variable)) }
+	connected, err := stores.Connect(store.Access{Config: env.Config, Now: env.Now, Secret: fromEnvironment})
+	if err != nil {
+		boot.Fatal(env.Log, err)
+	}
+	return New(env, connected)
 }
 
 // Decide runs a decision through the commit loop.
@@ -71,24 +81,13 @@ func Apply(ctx context.Context, s *Service, lane string, decide func(credit.Tx))
 }
 
 func (s *Service) open(t wallet.Tx) credit.Tx {
-	return credit.Tx{Tx: t, Config: s.Config, Rules: stores.Rules}
-}
-
-// Store returns the client for a store that a request names.
-func (s *Service) Store(name purchase.Store) (purchase.Client, error) {
-	if _, known := stores.Rules[name]; !known {
-		return nil, fault.New(fault.InvalidRequest, "store must be one of %v", slices.Sorted(maps.Keys(stores.Rules)))
-	}
-	if s.Stores[name] == nil {
-		return nil, fault.New(fault.AppNotAllowed, "no app is configured for %s", name)
-	}
-	return s.Stores[name], nil
+	return credit.Tx{Tx: t, Config: s.Config, Rules: rules.Of}
 }
 
 // Identify checks a receipt's shape and any signature, without the network.
 func (s *Service) Identify(ctx context.Context, r api.Receipt) (purchase.Ref, error) {
 	logs.Add(ctx, s.Redactor.Attr("receipt", r.Receipt))
-	client, err := s.Store(purchase.Store(r.Store))
+	client, err := Client[store.ReceiptReader](s, purchase.Store(r.Store), "receipts")
 	if err != nil {
 		return purchase.Ref{}, err
 	}
@@ -117,29 +116,6 @@ func (s *Service) logPurchase(ctx context.Context, ref purchase.Ref) {
 	if ref.Token != "" {
 		logs.Add(ctx, s.Redactor.Attr("receipt", ref.Token))
 	}
-}
-
-// lookUp asks the store about a purchase and the periods missed before it.
-func (s *Service) lookUp(ctx context.Context, ref purchase.Ref, forOperator bool) (purchase.Report, error) {
-	client, err := s.Store(ref.Store)
-	if err != nil {
-		return purchase.Report{}, err
-	}
-	var known purchase.Known
-	if ref.Kind != purchase.OneTime {
-		if known, err = Decide(ctx, s, ref.LicenseID, func(t credit.Tx) purchase.Known { return t.KnownPeriods(ref) }); err != nil {
-			return purchase.Report{}, err
-		}
-	}
-	known.AllRefunds = forOperator
-	skipped := false
-	known.NeedsOrderTime = func(productID string, paidAt time.Time) bool {
-		skipped = !needsOrderTime(s.Catalog(), productID, paidAt)
-		return !skipped
-	}
-	report, err := client.Lookup(ctx, ref, known)
-	report.OrderTimeSkipped = skipped
-	return report, err
 }
 
 func needsOrderTime(c *catalog.Catalog, productID string, paidAt time.Time) bool {
@@ -228,11 +204,11 @@ func logPostponed(ctx context.Context, err error) {
 }
 
 func (s *Service) finish(ctx context.Context, d credit.Delivery) error {
-	client, err := s.Store(d.Purchase.Store)
+	client, err := Client[store.Finisher](s, d.Purchase.Store, "purchases to finish")
 	if err != nil {
 		return err
 	}
-	if err := client.Finish(ctx, d.Purchase, d.Consumables); err != nil {
+	if err := s.Call(ctx, CallAbout(d.Purchase.Ref, FinishCall), func() error { return client.Finish(ctx, d.Purchase, d.Consumables) }); err != nil {
 		return err
 	}
 	return Apply(ctx, s, d.Purchase.LicenseID, func(t credit.Tx) { t.MarkFinished(d) })

@@ -2,7 +2,6 @@ package service
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"time"
 
@@ -20,10 +19,6 @@ const (
 	verifyTimeout = 50 * time.Second
 	keepTimeout   = 5 * time.Second
 )
-
-// errKindChanged means that a request's first read brought a newer catalog, in
-// which the product is of another kind. The store would be asked the wrong question.
-var errKindChanged = errors.New("the product's kind has changed")
 
 // Verify answers a player who presents a receipt. Of simultaneous copies one
 // gets the first answer, and the rest get replays.
@@ -43,23 +38,23 @@ func (s *Service) Verify(ctx context.Context, uid string, r api.Receipt) (api.Cr
 		// A payment is seen through even if the app hangs up.
 		ctx, cancel := context.WithTimeout(db.RememberCommits(context.WithoutCancel(ctx)), verifyTimeout)
 		defer cancel()
-		return s.creditPlayer(ctx, c, func(cached credit.Cached) (purchase.Report, error) {
+		return s.creditPlayer(ctx, c, func(c *credit.PlayerClaim, cached credit.Cached) (purchase.Report, error) {
+			// The first read may have brought a newer catalog, in which the product is of another kind.
 			if kind != purchase.Unknown && kind != s.kindOf(r.ProductID) {
-				return purchase.Report{}, errKindChanged
+				if ref, err := s.Identify(ctx, r); err == nil {
+					c.Ref = ref
+				}
 			}
-			return s.lookUpWithinBudget(ctx, c, cached)
+			return s.lookUpWithinBudget(ctx, *c, cached)
 		})
 	})
-	if errors.Is(err, errKindChanged) {
-		return s.Verify(ctx, uid, r)
-	}
 	answer := shared.(api.Credited)
 	answer.Replayed = answer.Replayed || !first
 	return answer, err
 }
 
 // creditPlayer decides a player's claim, and calls lookUp unless the answer is cached.
-func (s *Service) creditPlayer(ctx context.Context, c credit.PlayerClaim, lookUp func(credit.Cached) (purchase.Report, error)) (none api.Credited, err error) {
+func (s *Service) creditPlayer(ctx context.Context, c credit.PlayerClaim, lookUp func(*credit.PlayerClaim, credit.Cached) (purchase.Report, error)) (none api.Credited, err error) {
 	cached, err := Decide(ctx, s, c.UID, func(t credit.Tx) credit.Cached { return t.CachedAnswer(c) })
 	var plan restorePlan
 	if err == nil {
@@ -76,10 +71,7 @@ func (s *Service) creditPlayer(ctx context.Context, c credit.PlayerClaim, lookUp
 
 	var report purchase.Report
 	if err == nil {
-		report, err = lookUp(cached)
-	}
-	if errors.Is(err, errKindChanged) {
-		return none, err
+		report, err = lookUp(&c, cached)
 	}
 	if c.HadWallet = cached.HasWallet; !c.HadWallet { // checked only now, since the account may go during the lookup
 		deleted := auth.RefuseDeleted(ctx, s.Users, c.UID)

@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/coinledger/coinledger/shared/platform/logs"
 	"github.com/coinledger/coinledger/shared/purchases/credit"
 	"github.com/coinledger/coinledger/shared/purchases/purchase"
+	"github.com/coinledger/coinledger/shared/purchases/stores/rules"
 )
 
 // While the store is down a void waits, but not for good, since it holds back the feed's cursor.
@@ -23,6 +25,9 @@ const voidWaitsFor = 3 * 24 * time.Hour
 // If it can't be read in time, everything is taken back, and corrected from the inbox.
 func (s *Service) recordVoid(ctx context.Context, v purchase.Void) error {
 	logs.Add(ctx, slog.String("licenseId", v.LicenseID))
+	if !rules.Of[v.Store].RefundsByOrder { // no purchase would ever find the void
+		return fmt.Errorf("%s has sent a void, but lacks the rule RefundsByOrder", v.Store)
+	}
 	ref := v.Ref
 	ref.Kind = purchase.Subscription
 	var asked, unread bool

@@ -21,9 +21,11 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/coinledger/coinledger/shared/ledger/config"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 	"github.com/coinledger/coinledger/shared/platform/fault"
 	"github.com/coinledger/coinledger/shared/platform/redact"
 	"github.com/coinledger/coinledger/shared/purchases/purchase"
+	"github.com/coinledger/coinledger/shared/purchases/stores/store"
 )
 
 // Apple's environments, as in purchase.Ref and purchase.Feed.
@@ -44,7 +46,7 @@ type Options struct {
 	Roots []string
 }
 
-// Client is a purchase.Client for the App Store. It is safe for concurrent use.
+// Client is a store.Client for the App Store. It is safe for concurrent use.
 type Client struct {
 	cfg      config.AppStore
 	key      *ecdsa.PrivateKey
@@ -54,7 +56,13 @@ type Client struct {
 	verifier *verifier
 }
 
-var _ purchase.Client = (*Client)(nil)
+var _ interface {
+	store.ReceiptReader
+	store.NoticeReader
+	store.OrderFinder
+	store.FeedReader
+	store.Checker
+} = (*Client)(nil)
 
 // New returns a client for the configured apps.
 func New(cfg *config.AppStore, o Options) (*Client, error) {
@@ -81,7 +89,7 @@ func New(cfg *config.AppStore, o Options) (*Client, error) {
 	}, nil
 }
 
-// Identify implements purchase.Client.
+// Identify implements store.ReceiptReader.
 func (c *Client) Identify(receipt redact.Secret, _ string, _ purchase.Kind) (purchase.Ref, error) {
 	jws := redact.Secret(strings.TrimSpace(string(receipt)))
 	if what := notJWS(string(jws)); what != "" {
@@ -99,6 +107,13 @@ func (c *Client) Identify(receipt redact.Secret, _ string, _ purchase.Kind) (pur
 		return purchase.Ref{}, err
 	}
 	return p.Ref, nil
+}
+
+// Key identifies a purchase by the ids that survive restores and other devices:
+// a consumable's transactionId; otherwise the originalTransactionId, with the
+// webOrderLineItemId for a subscription's period.
+func Key(environment string, ids ...string) string {
+	return doc.Key(append([]string{string(Name), environment}, ids...)...)
 }
 
 // notJWS names the things that store plugins hand an app in place of a JWS.
@@ -131,9 +146,6 @@ func (c *Client) admit(bundleID, environment string) error {
 	}
 	return nil
 }
-
-// Finish implements purchase.Client. Only the app finishes an Apple purchase.
-func (*Client) Finish(context.Context, purchase.Purchase, []string) error { return nil }
 
 // Check reports whether Apple accepts our key for every app and environment.
 func (c *Client) Check(ctx context.Context) error {

@@ -26,7 +26,7 @@ const (
 
 var idPattern = regexp.MustCompile(`^[A-Za-z0-9_-]{1,128}$`)
 
-// Lookup implements purchase.Client.
+// Lookup implements store.Client.
 func (c *Client) Lookup(ctx context.Context, ref purchase.Ref, known purchase.Known) (purchase.Report, error) {
 	if err := c.admit(ref.App, ref.Environment); err != nil {
 		return purchase.Report{}, err
@@ -203,7 +203,7 @@ func addPeriod(periods []purchase.Purchase, p purchase.Purchase) []purchase.Purc
 	return periods
 }
 
-// FindOrder implements purchase.Client. Only production has order numbers.
+// FindOrder implements store.OrderFinder. Only production has order numbers.
 func (c *Client) FindOrder(ctx context.Context, orderID string) ([]purchase.Ref, error) {
 	orderID = strings.TrimSpace(orderID)
 	if !idPattern.MatchString(orderID) {
@@ -250,9 +250,4 @@ func (c *Client) orderIn(ctx context.Context, bundleID, orderID string) ([]purch
 		}
 	}
 	return refs, nil
-}
-
-// Prices implements purchase.Client. Apple has no price but the one in a signed transaction.
-func (c *Client) Prices(context.Context, []purchase.Purchase) (map[string]purchase.Price, error) {
-	return map[string]purchase.Price{}, nil
 }

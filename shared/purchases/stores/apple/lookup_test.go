@@ -24,7 +24,7 @@ func lookUp(t *testing.T, c *Client, receipt string, known purchase.Known) (purc
 
 func TestTranslate(t *testing.T) {
 	type p = purchase.Purchase
-	ms, original := time.UnixMilli, purchase.AppleKey(Production, "10")
+	ms, original := time.UnixMilli, Key(Production, "10")
 	refund := func(parts, at, revoked int64) *purchase.Refund {
 		return &purchase.Refund{Parts: parts, Of: 100_000, At: ms(at), RevokedAt: ms(revoked)}
 	}
@@ -38,7 +38,7 @@ func TestTranslate(t *testing.T) {
 		`{"type":"Non-Consumable","revocationDate":2000}`:     func(w *p) { w.ID, w.LicenseID, w.Refund = original, original, refund(100_000, 2000, 2000) },
 		`{"type":"Non-Renewing Subscription","quantity":5}`:   func(w *p) { w.ID, w.LicenseID = original, original },
 		period: func(w *p) {
-			w.ID, w.LicenseID, w.Kind, w.ExpiresAt = purchase.AppleKey(Production, "10", "w1"), original, purchase.Subscription, ms(5000)
+			w.ID, w.LicenseID, w.Kind, w.ExpiresAt = Key(Production, "10", "w1"), original, purchase.Subscription, ms(5000)
 			w.PaidFor, w.TakesOver = purchase.Span{From: ms(1000), Until: ms(5000)}, true
 		},
 		`{"inAppOwnershipType":"FAMILY_SHARED"}`:               func(w *p) { w.Source, w.Shared = purchase.Promo, true },
@@ -54,10 +54,10 @@ func TestTranslate(t *testing.T) {
 		`{"revocationDate":9500,"revocationPercentage":25000}`: func(w *p) { w.Refund = refund(25_000, 9000, 9500) },
 	} {
 		t.Run(changes, func(t *testing.T) {
-			key := purchase.AppleKey(Production, "11")
+			key := Key(Production, "11")
 			want := p{
 				Ref: purchase.Ref{
-					ID: key, LicenseID: key, Store: purchase.AppStore, App: bundle, Kind: purchase.OneTime,
+					ID: key, LicenseID: key, Store: Name, App: bundle, Kind: purchase.OneTime,
 					Environment: Production, TransactionID: "11", OriginalID: "10",
 				},
 				State: purchase.Paid, Source: purchase.Sale, Lines: []purchase.Line{{ProductID: "coins", Quantity: 1}},

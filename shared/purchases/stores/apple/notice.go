@@ -20,6 +20,8 @@ const (
 	sandboxReach    = 29 * 24 * time.Hour
 )
 
+const pagesPerPass = 500 // of 20 notifications each
+
 // notification is the payload of an App Store Server Notification V2.
 type notification struct {
 	Type    string `json:"notificationType"`
@@ -34,7 +36,7 @@ type notification struct {
 	} `json:"data"`
 }
 
-// ReadNotice implements purchase.Client. A bad signature is invalid_receipt;
+// ReadNotice implements store.NoticeReader. A bad signature is invalid_receipt;
 // what Apple did sign but we can't use is invalid_request; and one of our bundle
 // ids with another appAppleId, which is a slip in the configuration, app_not_allowed.
 func (c *Client) ReadNotice(payload []byte) (purchase.Notice, error) {
@@ -101,18 +103,18 @@ func unreadable(what string, err error) error {
 	return fault.New(reason, "%s is refused: %v", what, err)
 }
 
-// Feeds implements purchase.Client.
+// Feeds implements store.FeedReader.
 func (c *Client) Feeds() []purchase.Feed {
 	var feeds []purchase.Feed
 	for _, app := range c.cfg.Apps {
 		feeds = append(feeds,
-			purchase.Feed{App: app.BundleID, Environment: Production, Reach: productionReach},
-			purchase.Feed{App: app.BundleID, Environment: Sandbox, Reach: sandboxReach})
+			purchase.Feed{App: app.BundleID, Environment: Production, Reach: productionReach, MaxPages: pagesPerPass},
+			purchase.Feed{App: app.BundleID, Environment: Sandbox, Reach: sandboxReach, MaxPages: pagesPerPass})
 	}
 	return feeds
 }
 
-// ReadFeed implements purchase.Client, with the notifications that Apple could
+// ReadFeed implements store.FeedReader, with the notifications that Apple could
 // not deliver. Every page needs the first one's times. A refused page token is
 // invalid_request.
 func (c *Client) ReadFeed(ctx context.Context, feed purchase.Feed, from, to time.Time, page string) ([]purchase.Notice, string, error) {

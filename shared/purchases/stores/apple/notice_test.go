@@ -68,7 +68,7 @@ func TestReadFeed(t *testing.T) {
 		path + "empty": ok(`{}`),
 	})
 	feeds := c.Feeds()
-	same(t, feeds, []purchase.Feed{{App: bundle, Environment: Production, Reach: 179 * day}, {App: bundle, Environment: Sandbox, Reach: 29 * day}})
+	same(t, feeds, []purchase.Feed{{App: bundle, Environment: Production, Reach: 179 * day, MaxPages: 500}, {App: bundle, Environment: Sandbox, Reach: 29 * day, MaxPages: 500}})
 	got, next, err := c.ReadFeed(t.Context(), feeds[0], now.Add(-day), now, "")
 	check(t, err, "")
 	if len(got) != 2 || got[0].Signed != nil || !strings.Contains(got[0].Type, "not a JWS") || got[1].Signed == nil {

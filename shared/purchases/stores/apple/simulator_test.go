@@ -33,7 +33,6 @@ func TestAgainstSimulator(t *testing.T) {
 	coins := buy(applesim.BuyOptions{Quantity: 3, AccountToken: mark})
 	p := look(coins.Receipt)
 	same(t, []any{p.Lines[0].Quantity, p.AccountToken, p.Source}, []any{int64(3), mark, purchase.Sale})
-	check(t, c.Finish(t.Context(), p, []string{"a"}), "")
 	same(t, must(c.FindOrder(t.Context(), coins.OrderID)), []purchase.Ref{p.Ref})
 	check(t, sim.Refund(coins.ID, applesim.RefundOptions{Share: 40_000}), "")
 	same(t, look(coins.Receipt).Refund.Parts, 40_000)

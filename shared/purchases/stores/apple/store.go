@@ -13,14 +13,22 @@ import (
 
 const notificationFunction = "appStoreNotification"
 
+// Name is the store's name.
+const Name purchase.Store = "app_store"
+
 // Store is the App Store.
 var Store = store.Store{
-	Name:    purchase.AppStore,
+	Name:    Name,
 	Label:   "App Store",
 	Setting: "appStore",
 	// Apple documents no form. Its numbers are shorter than Firebase's uids, which have 28 characters.
-	OrderNumber:   regexp.MustCompile(`^[A-Za-z0-9]{8,20}$`),
-	Sells:         func(cfg *config.Config) bool { return cfg.AppStore != nil },
+	OrderNumber: regexp.MustCompile(`^[A-Za-z0-9]{8,20}$`),
+	Sells:       func(cfg *config.Config) bool { return cfg.AppStore != nil },
+	Connect: func(a store.Access) (store.Client, error) {
+		return New(a.Config.AppStore, Options{Key: a.Secret(KeySecret), Now: a.Now, HTTP: a.HTTP})
+	},
+	Environments:  []string{Production, Sandbox},
+	Credentials:   func(cfg *config.Config) string { return "the key " + cfg.AppStore.KeyID },
 	Needs:         setup.Needs{Secrets: []setup.Secret{KeySecret}, Placeholders: placeholders, ToDo: consoleSteps},
 	Notifications: store.Endpoint{Function: notificationFunction, Trigger: setup.Trigger{Kind: setup.Webhook}},
 }

@@ -9,6 +9,8 @@ import (
 )
 
 const (
+	whole = 100_000 // all of a purchase, in the parts that Apple counts refunds in
+
 	offerIntroductory = 1
 	offerCode         = 3
 
@@ -86,10 +88,10 @@ func (t transaction) purchase() (purchase.Purchase, error) {
 	case t.Environment != Production && t.Environment != Sandbox:
 		return purchase.Purchase{}, errors.New("its environment is neither Production nor Sandbox")
 	}
-	license := purchase.AppleKey(t.Environment, t.OriginalID)
+	license := Key(t.Environment, t.OriginalID)
 	p := purchase.Purchase{
 		Ref: purchase.Ref{
-			ID: license, LicenseID: license, Store: purchase.AppStore, App: t.BundleID, Kind: purchase.OneTime,
+			ID: license, LicenseID: license, Store: Name, App: t.BundleID, Kind: purchase.OneTime,
 			Environment: t.Environment, TransactionID: t.ID, OriginalID: t.OriginalID,
 		},
 		State:        purchase.Paid,
@@ -112,7 +114,7 @@ func (t transaction) purchase() (purchase.Purchase, error) {
 		if t.Quantity < 0 || t.Quantity > purchase.MaxQuantity {
 			return purchase.Purchase{}, errors.New("its quantity is out of range")
 		}
-		p.ID = purchase.AppleKey(t.Environment, t.ID)
+		p.ID = Key(t.Environment, t.ID)
 		p.LicenseID = p.ID
 		p.Lines[0].Quantity = max(t.Quantity, 1) // for any other type it counts seats
 	case "Non-Consumable":
@@ -129,14 +131,14 @@ func (t transaction) purchase() (purchase.Purchase, error) {
 			return purchase.Purchase{}, errors.New("it lacks its webOrderLineItemId or expiresDate")
 		}
 		p.Kind, p.ExpiresAt = purchase.Subscription, t.Expires.time()
-		p.ID = purchase.AppleKey(t.Environment, t.OriginalID, t.PeriodID)
+		p.ID = Key(t.Environment, t.OriginalID, t.PeriodID)
 		p.PaidFor = purchase.Span{From: p.PurchasedAt, Until: p.ExpiresAt}
 		p.TakesOver, p.Upgraded = t.Reason != "RENEWAL", t.Upgraded
 		if t.FirstPurchased > 0 {
 			p.StartedAt = t.FirstPurchased.time()
 		}
 		if t.PreviousID != "" && t.PreviousID != t.OriginalID {
-			p.Replaces = purchase.AppleKey(t.Environment, t.PreviousID)
+			p.Replaces = Key(t.Environment, t.PreviousID)
 		}
 		if t.Discount == "PAY_UP_FRONT" {
 			p.Lines[0].Plan = t.OfferPeriod
@@ -178,10 +180,10 @@ func (t transaction) refund() *purchase.Refund {
 	if t.Revoked <= 0 {
 		return nil
 	}
-	refund := &purchase.Refund{Parts: purchase.Whole, Of: purchase.Whole, At: min(t.Revoked, t.Signed).time(), RevokedAt: t.Revoked.time()}
+	refund := &purchase.Refund{Parts: whole, Of: whole, At: min(t.Revoked, t.Signed).time(), RevokedAt: t.Revoked.time()}
 	refund.PlanChange = t.RevocationReason != refundForOtherReason && t.RevocationReason != refundForProblem
 	if t.RevokedShare != nil && t.RevocationType != "REFUND_FULL" && t.RevocationType != "FAMILY_REVOKE" {
-		refund.Parts = min(max(*t.RevokedShare, 0), purchase.Whole)
+		refund.Parts = min(max(*t.RevokedShare, 0), whole)
 	}
 	return refund
 }

@@ -83,7 +83,7 @@ func TestReallySignedTransaction(t *testing.T) {
 	jws := redact.Secret(vector(t, "real/sandbox-consumable.jws"))
 	got, err := must(New(settings("com.goodheartapp"), Options{Key: p8})).Identify(jws, "", purchase.Unknown)
 	check(t, err, "")
-	same(t, got.ID, purchase.AppleKey(Sandbox, "2000000847061981"))
+	same(t, got.ID, Key(Sandbox, "2000000847061981"))
 	_, err = serve(t, nil).Identify(jws, "", purchase.Unknown)
 	check(t, err, fault.InvalidReceipt)
 }

@@ -20,9 +20,11 @@ import (
 	"google.golang.org/api/option"
 
 	"github.com/coinledger/coinledger/shared/ledger/config"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 	"github.com/coinledger/coinledger/shared/platform/fault"
 	"github.com/coinledger/coinledger/shared/platform/redact"
 	"github.com/coinledger/coinledger/shared/purchases/purchase"
+	"github.com/coinledger/coinledger/shared/purchases/stores/store"
 )
 
 const (
@@ -34,14 +36,22 @@ const (
 // unescaped and change the URL's path.
 var tokenPattern = regexp.MustCompile(`^\.*[!-\-/-~][!-~]*$`)
 
-// Client is a purchase.Client for Google Play. It is safe for concurrent use.
+// Client is a store.Client for Google Play. It is safe for concurrent use.
 type Client struct {
 	api      *publisher.Service
 	packages []string
 	now      func() time.Time
 }
 
-var _ purchase.Client = (*Client)(nil)
+var _ interface {
+	store.ReceiptReader
+	store.NoticeReader
+	store.OrderFinder
+	store.FeedReader
+	store.Checker
+	store.Finisher
+	store.Pricer
+} = (*Client)(nil)
 
 // New returns a client for the configured apps. Without options it uses the
 // application's default credentials. A nil now is the system's clock.
@@ -62,7 +72,7 @@ func New(ctx context.Context, cfg *config.GooglePlay, now func() time.Time, opts
 	return &Client{api: api, packages: slices.Clone(cfg.PackageNames), now: now}, nil
 }
 
-// Identify implements purchase.Client.
+// Identify implements store.ReceiptReader.
 func (c *Client) Identify(receipt redact.Secret, app string, kind purchase.Kind) (purchase.Ref, error) {
 	if app == "" {
 		if len(c.packages) > 1 {
@@ -100,9 +110,15 @@ func validToken(token redact.Secret) bool {
 	return len(token) <= maxTokenLength && tokenPattern.MatchString(string(token))
 }
 
+// Key identifies a token: a one-time purchase, or a whole subscription.
+func Key(token redact.Secret) string { return doc.Key(string(Name), string(token)) }
+
+// PeriodKey identifies one period of a subscription.
+func PeriodKey(orderID, productID string) string { return doc.Key(string(Name), orderID, productID) }
+
 func tokenRef(app string, token redact.Secret, kind purchase.Kind) purchase.Ref {
-	key := purchase.PlayKey(token)
-	return purchase.Ref{ID: key, LicenseID: key, Store: purchase.GooglePlay, App: app, Kind: kind, Token: token}
+	key := Key(token)
+	return purchase.Ref{ID: key, LicenseID: key, Store: Name, App: app, Kind: kind, Token: token}
 }
 
 // Check reports whether Play accepts our credentials for every app.

@@ -13,19 +13,20 @@ import (
 
 const (
 	feedReach         = 29 * 24 * time.Hour // a day short of Play's window
+	pagesPerPass      = 12                  // Play allows 30 in 30 seconds, and 6,000 a day
 	withSubscriptions = 1
 )
 
-// Feeds implements purchase.Client.
+// Feeds implements store.FeedReader.
 func (c *Client) Feeds() []purchase.Feed {
 	var feeds []purchase.Feed
 	for _, app := range c.packages {
-		feeds = append(feeds, purchase.Feed{App: app, Reach: feedReach})
+		feeds = append(feeds, purchase.Feed{App: app, Reach: feedReach, MaxPages: pagesPerPass})
 	}
 	return feeds
 }
 
-// ReadFeed implements purchase.Client. A refused page token is invalid_request.
+// ReadFeed implements store.FeedReader. A refused page token is invalid_request.
 func (c *Client) ReadFeed(ctx context.Context, feed purchase.Feed, from, to time.Time, page string) ([]purchase.Notice, string, error) {
 	if err := c.admitApp(feed.App); err != nil {
 		return nil, "", err

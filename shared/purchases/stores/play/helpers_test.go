@@ -89,8 +89,8 @@ func serve(t *testing.T, r routes, otherApps ...string) (*play.Client, *server) 
 }
 
 func ref(kind purchase.Kind) purchase.Ref {
-	key := purchase.PlayKey(token)
-	return purchase.Ref{ID: key, LicenseID: key, Store: purchase.GooglePlay, App: app, Kind: kind, Token: token}
+	key := play.Key(token)
+	return purchase.Ref{ID: key, LicenseID: key, Store: play.Name, App: app, Kind: kind, Token: token}
 }
 
 // check demands a reason, or success for "", and that no error shows the token.

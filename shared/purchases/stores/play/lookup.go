@@ -15,7 +15,7 @@ import (
 
 var orderPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$`)
 
-// Lookup implements purchase.Client.
+// Lookup implements store.Client.
 func (c *Client) Lookup(ctx context.Context, ref purchase.Ref, known purchase.Known) (purchase.Report, error) {
 	if err := c.admit(ref); err != nil {
 		return purchase.Report{}, err
@@ -158,7 +158,7 @@ func (c *Client) earlierOrders(ctx context.Context, ref purchase.Ref, latest []s
 	return orders, false, nil
 }
 
-// FindOrder implements purchase.Client.
+// FindOrder implements store.OrderFinder.
 func (c *Client) FindOrder(ctx context.Context, orderID string) ([]purchase.Ref, error) {
 	orderID = strings.TrimSpace(orderID)
 	if !orderPattern.MatchString(orderID) {
@@ -177,7 +177,7 @@ func (c *Client) FindOrder(ctx context.Context, orderID string) ([]purchase.Ref,
 	return nil, err
 }
 
-// Finish implements purchase.Client.
+// Finish implements store.Finisher.
 func (c *Client) Finish(ctx context.Context, p purchase.Purchase, consume []string) error {
 	if err := c.admit(p.Ref); err != nil {
 		return err

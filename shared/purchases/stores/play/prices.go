@@ -9,8 +9,11 @@ import (
 	"github.com/coinledger/coinledger/shared/purchases/purchase"
 )
 
-// Prices implements purchase.Client.
+// Prices implements store.Pricer.
 func (c *Client) Prices(ctx context.Context, purchases []purchase.Purchase) (map[string]purchase.Price, error) {
+	if !slices.Contains(c.packages, purchases[0].App) {
+		return nil, nil // an app that is no longer configured may refuse every call, which would hold up the rest
+	}
 	var ids []string
 	for _, p := range purchases {
 		ids = append(ids, p.OrderID)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/coinledger/coinledger/shared/platform/fault"
 	"github.com/coinledger/coinledger/shared/purchases/purchase"
+	"github.com/coinledger/coinledger/shared/purchases/stores/play"
 )
 
 const linked = `,"linkedPurchaseToken":"old"`
@@ -41,10 +42,10 @@ func TestSubscriptionFields(t *testing.T) {
 	want := purchase.Purchase{
 		Ref: ref(purchase.Subscription), State: purchase.Paid, Source: purchase.Sale, Lines: []purchase.Line{{ProductID: "pass", Quantity: 1}},
 		AccountToken: mark, PurchasedAt: time.Date(2026, 5, 1, 0, 2, 0, 0, time.UTC), ExpiresAt: now.AddDate(0, 1, 0), Country: "KR",
-		Price: &purchase.Price{Micros: 5500e6, Currency: "KRW"}, Replaces: purchase.PlayKey("old"), AsOf: now,
+		Price: &purchase.Price{Micros: 5500e6, Currency: "KRW"}, Replaces: play.Key("old"), AsOf: now,
 		StartedAt: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), InGrace: true, RenewalOff: true,
 	}
-	want.ID, want.OrderID = purchase.PlayPeriodKey("GPA.1..2", "pass"), "GPA.1..2"
+	want.ID, want.OrderID = play.PeriodKey("GPA.1..2", "pass"), "GPA.1..2"
 	same(t, got, purchase.Report{Purchases: []purchase.Purchase{want}, Upcoming: []string{"gold"}})
 }
 
@@ -162,7 +163,7 @@ func TestFindOrder(t *testing.T) {
 	got, err := c.FindOrder(t.Context(), " GPA.1\n")
 	check(t, err, "")
 	want := ref(purchase.Subscription)
-	want.ID, want.OrderID = purchase.PlayPeriodKey("GPA.1", "pass"), "GPA.1"
+	want.ID, want.OrderID = play.PeriodKey("GPA.1", "pass"), "GPA.1"
 	same(t, got, []purchase.Ref{want})
 	for id, reason := range map[string]fault.Reason{"GPA.2": fault.UnknownOrder, "..": fault.UnknownOrder, "GPA.3": fault.StoreUnavailable} {
 		_, err = c.FindOrder(t.Context(), id)

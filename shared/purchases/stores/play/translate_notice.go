@@ -39,7 +39,7 @@ type event struct {
 	RefundType  int           `json:"refundType"`
 }
 
-// ReadNotice implements purchase.Client.
+// ReadNotice implements store.NoticeReader.
 func (c *Client) ReadNotice(payload []byte) (purchase.Notice, error) {
 	if err := jsonlimit.Check("the message", payload); err != nil {
 		return purchase.Notice{}, fault.New(fault.InvalidRequest, "%v", err)

@@ -80,7 +80,7 @@ func orderRefs(app string, order *publisher.Order) ([]purchase.Ref, error) {
 		case line == nil:
 		case line.SubscriptionDetails != nil:
 			period := ref
-			period.Kind, period.ID = purchase.Subscription, purchase.PlayPeriodKey(order.OrderId, line.ProductId)
+			period.Kind, period.ID = purchase.Subscription, PeriodKey(order.OrderId, line.ProductId)
 			periods = append(periods, period)
 		case line.OneTimePurchaseDetails != nil:
 			ref.Kind = purchase.OneTime

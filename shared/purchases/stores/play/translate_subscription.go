@@ -73,7 +73,7 @@ func readSubscription(ref purchase.Ref, answer *publisher.SubscriptionPurchaseV2
 	}
 	// A plan change that was never paid leaves the old token in force.
 	if replaced != "" && s.common.State != purchase.Cancelled {
-		s.common.Replaces = purchase.PlayKey(redact.Secret(replaced))
+		s.common.Replaces = Key(redact.Secret(replaced))
 	}
 	for _, item := range answer.LineItems {
 		switch {
@@ -206,7 +206,7 @@ func (s subscription) pastPeriods(order *publisher.Order) []purchase.Purchase {
 func (s subscription) period(item *publisher.SubscriptionPurchaseLineItem, order *publisher.Order) purchase.Purchase {
 	p := s.common
 	p.OrderID = item.LatestSuccessfulOrderId
-	p.ID = purchase.PlayPeriodKey(p.OrderID, item.ProductId)
+	p.ID = PeriodKey(p.OrderID, item.ProductId)
 	p.Lines = []purchase.Line{{ProductID: item.ProductId, Quantity: 1}}
 	_, renewal := splitOrderID(p.OrderID)
 	switched := s.linked && renewal < 0

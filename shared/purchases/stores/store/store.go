@@ -3,11 +3,18 @@
 package store
 
 import (
+	"cmp"
+	"fmt"
+	"net/http"
 	"regexp"
+	"slices"
+	"time"
 
 	"github.com/coinledger/coinledger/shared/ledger/config"
 	"github.com/coinledger/coinledger/shared/ledger/setup"
+	"github.com/coinledger/coinledger/shared/platform/redact"
 	"github.com/coinledger/coinledger/shared/purchases/purchase"
+	"github.com/coinledger/coinledger/shared/purchases/stores/rules"
 )
 
 // Store is a place where players pay.
@@ -19,6 +26,19 @@ type Store struct {
 	OrderNumber *regexp.Regexp
 	// Sells reports whether the configuration sells in this store.
 	Sells func(*config.Config) bool
+	// Names is set if this value is a kind of store, of which the configuration
+	// names several. Each is then a store of its own, with its name as its label.
+	Names func(*config.Config) []purchase.Store
+
+	// Connect returns the store's client, and makes no call. It is nil if there is
+	// nobody to ask, and what was recorded of a purchase is the last word.
+	Connect func(Access) (Client, error)
+	// Environments lists the store's APIs, if it has several. Each can fail while another works.
+	Environments []string
+	// GoogleScope is set if the store is called as the functions' own Google account.
+	GoogleScope string
+	// Credentials names what the store accepts if its client's check passes, for "coinledger doctor".
+	Credentials func(*config.Config) string
 
 	// Needs are provided if the configuration sells here. Every function that
 	// runs as setup.Stores gets the secrets.
@@ -31,4 +51,74 @@ type Store struct {
 type Endpoint struct {
 	Function string
 	Trigger  setup.Trigger
+}
+
+// Access is what a client is made from.
+type Access struct {
+	Config *config.Config
+	Now    func() time.Time
+	Secret func(setup.Secret) redact.Secret
+	// HTTP carries every call. If it is nil, the client uses its library's default.
+	HTTP *http.Client
+}
+
+// List is some stores, or kinds of store.
+type List []Store
+
+// For returns the stores, with each kind replaced by those that the configuration names.
+func (l List) For(cfg *config.Config) (all List) {
+	for _, s := range l {
+		if s.Names == nil {
+			all = append(all, s)
+			continue
+		}
+		for _, name := range s.Names(cfg) {
+			s.Name, s.Label = name, string(name)
+			all = append(all, s)
+		}
+	}
+	return all
+}
+
+// Selling returns the stores that a configuration sells in.
+func (l List) Selling(cfg *config.Config) List {
+	return slices.DeleteFunc(l.For(cfg), func(s Store) bool { return !s.Sells(cfg) })
+}
+
+// Connected is a store with its client, which is nil if it has none or isn't configured.
+type Connected struct {
+	Store
+	Client Client
+}
+
+// Connect returns all the stores in the order of their names, with a client for those that are configured.
+func (l List) Connect(a Access) (all []Connected, err error) {
+	for _, s := range l.For(a.Config) {
+		if slices.ContainsFunc(all, func(other Connected) bool { return other.Name == s.Name }) {
+			return nil, fmt.Errorf("two stores are named %s", s.Name)
+		}
+		c := Connected{Store: s}
+		if s.Connect != nil && s.Sells(a.Config) {
+			if c.Client, err = s.Connect(a); err != nil {
+				return nil, fmt.Errorf("the client for %s: %w", s.Label, err)
+			}
+			if _, finishes := c.Client.(Finisher); finishes != rules.Of[s.Name].RefundsUnfinished {
+				return nil, fmt.Errorf("%s must have both a Finish method and the rule RefundsUnfinished, or neither", s.Label)
+			}
+		}
+		all = append(all, c)
+	}
+	slices.SortFunc(all, func(a, b Connected) int { return cmp.Compare(a.Name, b.Name) })
+	return all, nil
+}
+
+// APIs returns the name of each of the store's environments, as purchase.API gives it.
+func (s Store) APIs() (apis []string) {
+	for _, environment := range s.Environments {
+		apis = append(apis, purchase.API(s.Name, environment))
+	}
+	if apis == nil {
+		return []string{purchase.API(s.Name, "")}
+	}
+	return apis
 }

@@ -1,4 +1,4 @@
-package reconcilestores
+package reconcile
 
 import (
 	"context"
@@ -16,7 +16,6 @@ import (
 	"github.com/coinledger/coinledger/shared/platform/logs"
 	"github.com/coinledger/coinledger/shared/purchases/purchase"
 	"github.com/coinledger/coinledger/shared/purchases/service"
-	"github.com/coinledger/coinledger/shared/purchases/stores"
 )
 
 const (
@@ -40,20 +39,18 @@ var errOutOfTime error = fault.New(fault.Busy, "the pass ran out of time")
 type step struct {
 	*pass
 	name    string
-	service *service.Service // whose clients are guarded
+	service *service.Service // whose calls are guarded
 
 	busy           chan struct{} // holds a value for each worker
-	failuresInARow map[apiCall]int
+	failuresInARow map[service.Call]int
 	junk           int // lookups that failed, less those that didn't
 }
 
 // step runs a step. An error fails the pass, unless it is a store's or the time ran out.
 func (p *pass) step(ctx context.Context, name string, run func(*step) error) {
-	s, guards := &step{pass: p, name: name, busy: make(chan struct{}, workers), failuresInARow: map[apiCall]int{}}, stores.Clients{}
-	for store, client := range p.clients {
-		guards[store] = &guarded{Client: client, step: s, store: store}
-	}
-	s.service = service.New(p.env, guards)
+	s := &step{pass: p, name: name, busy: make(chan struct{}, workers), failuresInARow: map[service.Call]int{}}
+	s.service = service.New(p.env, p.stores)
+	s.service.Guard = s.guard
 	err := func() (err error) {
 		defer fault.Recover(&err)
 		return run(s)
@@ -73,9 +70,9 @@ func (p *pass) step(ctx context.Context, name string, run func(*step) error) {
 
 // task is the work on one document.
 type task struct {
-	ref      purchase.Ref // the purchase that it is about, if any
-	call     callKind     // what it needs from that store
-	endsStep bool         // if the store can't be called, the step reads no further
+	ref      purchase.Ref     // the purchase that it is about, if any
+	call     service.CallKind // what it needs from that store
+	endsStep bool             // if the store can't be called, the step reads no further
 	run      func(context.Context) error
 }
 
@@ -134,7 +131,7 @@ func (s *step) try(ctx context.Context, id string, t task) bool {
 	}
 	s.busy <- struct{}{}
 	defer func() { <-s.busy }()
-	reason := s.obstacle(apiCall{purchase.API(t.ref.Store, t.ref.Environment), t.call})
+	reason := s.obstacle(service.CallAbout(t.ref, t.call))
 	if s.outOfTime(ctx) {
 		reason = outOfTime
 	}

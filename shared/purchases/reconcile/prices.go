@@ -1,4 +1,4 @@
-package reconcilestores
+package reconcile
 
 import (
 	"cmp"
@@ -12,19 +12,14 @@ import (
 	"github.com/coinledger/coinledger/shared/purchases/credit"
 	"github.com/coinledger/coinledger/shared/purchases/purchase"
 	"github.com/coinledger/coinledger/shared/purchases/service"
+	"github.com/coinledger/coinledger/shared/purchases/stores/store"
 )
 
 // priceScan is how far the search for format 1's purchases has got. They have no
-// price, and no field to find them by, so every record is read. A second round
-// a day later finds those that format 1's functions credited during the upgrade.
+// price, and no field to find them by, so every record is read.
 type priceScan struct {
-	After   string    `firestore:"after,omitempty"`
-	Rounds  int64     `firestore:"rounds"`
-	EndedAt time.Time `firestore:"endedAt,omitempty"`
-}
-
-func (c priceScan) due(now time.Time) bool {
-	return c.Rounds == 0 || c.Rounds == 1 && now.Sub(c.EndedAt) >= 24*time.Hour
+	After  string `firestore:"after,omitempty"`
+	Rounds int64  `firestore:"rounds"` // that are complete; one is enough
 }
 
 func openPriceScan(t credit.Tx) *priceScan {
@@ -52,7 +47,7 @@ func (s *step) fetchPrices(ctx context.Context, due time.Time) error {
 
 func (s *step) fetchOldPrices(ctx context.Context) error {
 	cursor, err := service.Decide(ctx, s.service, "prices", func(t credit.Tx) priceScan { return *openPriceScan(t) })
-	for err == nil && cursor.due(s.env.Now()) {
+	for err == nil && cursor.Rounds == 0 {
 		q := credit.AllRecords(cursor.After)
 		page, unread := s.env.DB.Query(ctx, q)
 		found, undecodable := db.Decode[credit.Record](page)
@@ -64,7 +59,7 @@ func (s *step) fetchOldPrices(ctx context.Context) error {
 			return err
 		}
 		if len(page) < q.Limit {
-			cursor = priceScan{Rounds: cursor.Rounds + 1, EndedAt: s.env.Now()}
+			cursor = priceScan{Rounds: 1}
 		} else {
 			cursor.After = page[len(page)-1].Path.ID()
 		}
@@ -78,24 +73,29 @@ func (s *step) price(ctx context.Context, records []credit.Record) error {
 	if s.outOfTime(ctx) {
 		return errOutOfTime
 	}
-	byApp := map[string][]purchase.Purchase{}
-	for _, r := range records {
-		// An app that is no longer configured may refuse every call, which would hold up the rest.
-		if r.LacksPrice() && s.service.Stores[r.Store] != nil && slices.ContainsFunc(s.service.Stores[r.Store].Feeds(), func(f purchase.Feed) bool { return f.App == r.App }) {
-			byApp[r.App] = append(byApp[r.App], r.Purchase)
+	prices, priceless := map[string]purchase.Price{}, map[purchase.Store]bool{}
+	for _, seller := range s.stores {
+		client, ok := seller.Client.(store.Pricer)
+		priceless[seller.Name] = !ok && seller.Sells(s.env.Config)
+		byApp := map[string][]purchase.Purchase{}
+		for _, r := range records {
+			if ok && r.Store == seller.Name && r.LacksPrice() {
+				byApp[r.App] = append(byApp[r.App], r.Purchase)
+			}
 		}
-	}
-	prices := map[string]purchase.Price{}
-	for _, app := range slices.Sorted(maps.Keys(byApp)) {
-		found, err := s.service.Stores[byApp[app][0].Store].Prices(ctx, byApp[app])
-		if err != nil {
-			return err
+		for _, app := range slices.Sorted(maps.Keys(byApp)) {
+			if err := s.service.Call(ctx, service.CallAbout(byApp[app][0].Ref, service.PriceCall), func() error {
+				found, err := client.Prices(ctx, byApp[app])
+				maps.Copy(prices, found)
+				return err
+			}); err != nil {
+				return err
+			}
 		}
-		maps.Copy(prices, found)
 	}
 	err := service.Apply(ctx, s.service, "prices", func(t credit.Tx) {
 		for _, r := range records {
-			t.NotePrice(r.ID, prices)
+			t.NotePrice(r.ID, prices, !priceless[r.Store])
 		}
 	})
 	if err == nil {

@@ -1,4 +1,4 @@
-package reconcilestores
+package reconcile
 
 import (
 	"context"
