@@ -4,7 +4,8 @@ import { createContext } from "preact";
 import { useContext, useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Action, Person } from "./actions";
 import { asFailure, type Failure } from "./api";
-import { Attempt, findReceiver, type Result } from "./attempt";
+import { Attempt, findReceiver, type Input, type Result } from "./attempt";
+import { EffectFacts } from "./effect";
 import * as format from "./format";
 import { useDesk } from "./load";
 import { Badge, Fact, Field, Id, type Parent, Problem, submit } from "./parts";
@@ -45,6 +46,9 @@ export function ActionButton({ action, label, primary, small, children }: Button
 
 type Step = { name: "form" } | { name: "question" | "unknown" | "outcome"; attempt: Attempt; result: Result };
 
+/** Any other refusal of a retry proves that no attempt went through, since that would have been a replay. */
+const refusedBeforeReplay = ["not_operator", "unknown_user"];
+
 /** The second click of a double click would land on the next step's button. */
 function ignoreSecondClick(event: MouseEvent) {
   if (event.detail > 1 && event.target instanceof HTMLButtonElement) {
@@ -79,18 +83,28 @@ function Dialog({ action, closed }: { action: Action; closed(): void }) {
     setBusy(false);
   }
 
+  async function rehearse(input: Input) {
+    const attempt = new Attempt(session, action, input);
+    try {
+      const result = await attempt.dryRun();
+      setStep({ name: result.repeat ? "outcome" : "question", attempt, result });
+      if (result.repeat) refresh();
+    } catch (error) {
+      setStep({ name: "form" });
+      if (asFailure(error).terminal) refresh(); // the page may be out of date
+      throw error;
+    }
+  }
+
   const preview = ({ receiver, currency, amount, reason = "", ticket = "" }: Record<string, string>) =>
-    work(async () => {
-      const attempt = new Attempt(session, action, {
+    work(async () =>
+      rehearse({
         receiver: receiver ? await findReceiver(session, receiver) : undefined,
         amount: currency ? { [currency]: Number(amount) } : {},
         reason: reason.trim(),
         ticket: ticket.trim(),
-      });
-      const result = await attempt.dryRun();
-      setStep({ name: result.repeat ? "outcome" : "question", attempt, result });
-      if (result.repeat) refresh();
-    });
+      }),
+    );
 
   const confirm = () =>
     work(async () => {
@@ -98,10 +112,10 @@ function Dialog({ action, closed }: { action: Action; closed(): void }) {
       try {
         setStep({ ...step, name: "outcome", result: await step.attempt.run() });
       } catch (error) {
-        // A refusal of a retry doesn't prove that the first attempt failed.
-        setStep(
-          asFailure(error).terminal && step.name === "question" ? { name: "form" } : { ...step, name: "unknown" },
-        );
+        const { terminal, reason } = asFailure(error);
+        const refused = terminal && (step.name === "question" || !refusedBeforeReplay.includes(reason));
+        if (refused) step.attempt.acknowledge();
+        setStep(refused ? { name: "form" } : { ...step, name: "unknown" });
         throw error;
       } finally {
         refresh();
@@ -157,6 +171,11 @@ function Dialog({ action, closed }: { action: Action; closed(): void }) {
             </div>
             <div class="buttons">
               {close}
+              {step.name === "outcome" && step.result.repeat && step.attempt.earlier && action.currencies && (
+                <button type="button" aria-disabled={busy} onClick={() => work(() => rehearse(step.attempt.input))}>
+                  This is a new one
+                </button>
+              )}
               {step.name === "question" && (
                 <button type="button" disabled={busy} onClick={() => setStep({ name: "form" })}>
                   Back
@@ -246,6 +265,7 @@ function Figures({ step: { name, attempt, result } }: { step: LaterStep }) {
           <b>{format.isZero(result.changes) ? "No coins" : format.amounts(result.changes, format.signed)}</b>
         )}
       </Fact>
+      {!result.repeat && attempt.effect && <EffectFacts effect={attempt.effect} />}
       <Fact name={`${whose} ${name === "outcome" ? "now" : "afterwards"}`}>
         {known && format.amounts(result.balances)}
       </Fact>
@@ -256,7 +276,21 @@ function Figures({ step: { name, attempt, result } }: { step: LaterStep }) {
 
 function News({ action, step, failure }: { action: Action; step: LaterStep; failure?: Failure }) {
   if (step.name === "outcome") {
-    return step.result.repeat ? <p class="note plain">{action.repeated}</p> : <p class="note good">{action.done}</p>;
+    if (!step.result.repeat) return <p class="note good">{action.done}</p>;
+    const { earlier } = step.attempt;
+    return (
+      <div class="note plain">
+        <div>
+          <p>{action.repeated}</p>
+          {earlier && (
+            <p>
+              You sent that one on {format.time(earlier.at)}, with the reason “<bdi>{earlier.reason}</bdi>”
+              {earlier.ticket && <bdi> and the ticket {earlier.ticket}</bdi>}, and its answer was lost.
+            </p>
+          )}
+        </div>
+      </div>
+    );
   }
   if (step.name === "unknown") {
     return (

@@ -1,7 +1,8 @@
 // What each action asks for, sends and says. action-dialog.tsx runs them.
 
+import { Failure, lookUp, type Session } from "./api";
 import * as format from "./format";
-import type { Account, Amounts, License, Operator, Outcome, Purchase } from "./types";
+import type { Account, Amounts, Effect, Operator, Purchase, PurchaseStory } from "./types";
 
 export interface Person {
   uid: string;
@@ -33,8 +34,8 @@ export interface Action {
   function: "adminCredit" | "adminAdjust" | "adminTransfer";
   /** The request, without its reason, ticket and key. */
   request(input: { receiver: string; amount: Amounts }): object;
-  /** Whether the answer means that nothing changes. By default, whether it is a replay. */
-  isRepeat?(outcome: Outcome, receiver: string): boolean;
+  /** Throws if the dry run shows that the page was out of date, and that this is no longer the action that it offered. */
+  check?(session: Session, effect: Effect): Promise<void>;
   /** The text of the button that does it. */
   confirm(changes: Amounts): string;
   done: string;
@@ -52,7 +53,9 @@ export function adjust(player: Person, operator: Operator, sign: 1 | -1): Action
   return {
     title: sign > 0 ? "Give free coins" : "Take coins back",
     player: { ...player, label: sign > 0 ? "To" : "From" },
-    currencies: operator.currencies.filter((currency) => operator.allowance[currency]),
+    currencies: format
+      .byCurrency(operator.allowance)
+      .flatMap(([id, n]) => (n > 0 && operator.currencies.includes(id) ? id : [])),
     obstacle: noAllowance(operator),
     caution:
       sign > 0
@@ -115,6 +118,19 @@ export function credit(purchase: Purchase, subject: Subject, suggested?: string)
       "A credit can't be undone. An order number shows that somebody paid, not who: make sure that this player is the buyer.",
     function: "adminCredit",
     request: ({ receiver }) => ({ uid: receiver, ...subject }),
+    // The same request moves the access of a purchase that is credited already.
+    async check(session, { owners, receiptId }) {
+      if (!owners) return;
+      const { purchases } = await lookUp<PurchaseStory>(session, { ...subject, pageSize: 200 });
+      if (purchases.some(({ id, credit }) => id === receiptId && credit)) {
+        const owner = owners[0]?.from;
+        throw new Failure(
+          `This purchase has just been credited, and ${owner} has it. Look at its page again.`,
+          "",
+          true,
+        );
+      }
+    },
     confirm: (changes) => (format.isZero(changes) ? "Credit the purchase" : `Credit ${format.amounts(changes)}`),
     done: "The purchase was credited.",
     repeated: "This purchase had already been credited. Nothing was added a second time.",
@@ -122,14 +138,13 @@ export function credit(purchase: Purchase, subject: Subject, suggested?: string)
 }
 
 /** Crediting a subscription or a permanent product that is credited already moves its access. */
-export function moveLicense(purchase: Purchase, license: License): Action {
+export function moveLicense(purchase: Purchase): Action {
   return {
     ...credit(purchase, { receiptId: purchase.id }),
     title: "Move access to another player",
-    player: license.owner ? { uid: license.owner, label: "From" } : undefined,
+    check: undefined,
     caution:
       "The entitlement and any later periods move. Coins that were credited stay. Make sure that both accounts belong to one person.",
-    isRepeat: (_, receiver) => receiver === license.owner,
     confirm: () => "Move the access",
     done: "The access was moved.",
     repeated: "This player already has the access. Nothing was changed.",

@@ -2,7 +2,7 @@
 
 import { storeName, time } from "./format";
 import type { Tone } from "./parts";
-import type { Purchase } from "./types";
+import type { InboxRow, Purchase } from "./types";
 
 export interface Advice {
   tone: Tone;
@@ -19,7 +19,9 @@ export function holdAdvice(purchase: Purchase): { why: string; next: string; cre
     case "unknown_product":
       return {
         why: "The catalog doesn't have this product or plan.",
-        next: "Ask the studio to add it to the catalog. The purchase is then credited by itself.",
+        next: purchase.status
+          ? "Ask the studio to add it to the catalog. The purchase is then credited by itself."
+          : "Ask the studio to add it to the catalog. Then have the player open the app, or credit it here.",
       };
     case "too_old":
       return {
@@ -63,16 +65,41 @@ export function holdAdvice(purchase: Purchase): { why: string; next: string; cre
   };
 }
 
-export function advise(purchase: Purchase): Advice {
+/** For a receipt that has arrived, and that the store has yet to be asked about. */
+export const waitingAdvice = ({ store, at }: InboxRow): Advice => ({
+  tone: "warn",
+  happened: `Its receipt arrived on ${time(at)}, and waits until ${storeName(store)} can be asked about it.`,
+  next: "Wait: it is tried again by itself for 30 days. Tell whoever is on call if it is over an hour old.",
+});
+
+export const refundedAt = ({ refunded, refundSeenAt }: Purchase) =>
+  refunded?.parts ? (refunded.at ?? refundSeenAt) : undefined;
+
+/** What a refund that moved no coins took away. */
+export function removedByRefund({ credit, status }: Purchase): string {
+  if (!credit) return "It had not been credited here, so nothing was removed.";
+  const access = status === "refunded" ? credit.entitlements : undefined;
+  return access ? `The access to ${access.join(", ")} was removed. No coins were taken.` : "No coins were taken.";
+}
+
+export interface Circumstances {
+  /** Its receipt, if that is in the inbox. */
+  waiting?: InboxRow;
+  refundTookCoins: boolean;
+}
+
+export function advise(purchase: Purchase, { waiting, refundTookCoins }: Circumstances): Advice {
   const store = storeName(purchase.store);
   const { parts = 0, of = 1 } = purchase.refunded ?? {};
   const paid = purchase.test || purchase.source !== "sale" ? "valid" : "paid for";
 
   if (purchase.status === "refunded" || (parts > 0 && parts >= of)) {
+    const at = refundedAt(purchase);
+    const taken = purchase.previous ? "Its imported coins were taken back." : "What it gave was taken back.";
     return {
       tone: "bad",
-      happened: `${store} refunded this purchase in full${purchase.credit ? ", and what it gave was taken back" : ""}.`,
-      next: "There is nothing to credit. Tell the player that the coins went back with the money.",
+      happened: `${store} refunded this purchase in full${at ? ` on ${time(at)}` : ""}. ${refundTookCoins ? taken : removedByRefund(purchase)}`,
+      next: `There is nothing to credit. Tell the player that ${refundTookCoins ? "the coins went back with the money" : "the store has given the money back"}.`,
     };
   }
   if (purchase.status === "credited") {
@@ -81,7 +108,9 @@ export function advise(purchase: Purchase): Advice {
     return {
       tone: "good",
       happened: `This purchase was credited${when}.${partly}`,
-      next: "Check that its owner is the account that the player uses. If not, have them sign in to that one. If it is lost, transfer its wallet from the owner's page.",
+      next: purchase.owner?.startsWith("erased:")
+        ? "Its owner has since deleted their account, and its coins went with it. They can't be transferred or credited again."
+        : "Check that its owner is the account that the player uses. If not, have them sign in to that one. If it is lost, transfer its wallet from the owner's page.",
     };
   }
   if (purchase.state === "cancelled") {
@@ -98,10 +127,12 @@ export function advise(purchase: Purchase): Advice {
       next: "Ask the player to finish paying, and not to buy again. It is then credited by itself.",
     };
   }
-  if (purchase.status === "held") {
+  if (purchase.status === "held" || purchase.heldFor) {
     const { why, ...rest } = holdAdvice(purchase);
-    return { tone: "warn", happened: `This purchase is ${paid}, but has not been credited. ${why}`, ...rest };
+    const access = purchase.heldAccess ? ` The player has ${purchase.heldAccess.join(", ")} meanwhile.` : "";
+    return { tone: "warn", happened: `This purchase is ${paid}, but has not been credited. ${why}${access}`, ...rest };
   }
+  if (waiting) return waitingAdvice(waiting);
   return {
     tone: "warn",
     happened: `${store} says that this purchase is ${paid}, but we have no record of it, so it has not been credited.`,

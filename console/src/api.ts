@@ -18,6 +18,7 @@ export class Failure extends Error {
     message: string,
     readonly reason = "",
     readonly terminal = false,
+    readonly details: Record<string, unknown> = {},
   ) {
     super(message);
   }
@@ -44,7 +45,7 @@ export async function call<Result>(session: Session, name: string, data: object)
   if (!details)
     throw new Failure(`${name} answered with HTTP ${response.status}. If that lasts, tell whoever is on call.`);
   if (details.reason === "unauthenticated") session.signOut(sessionEnded);
-  throw new Failure(sentence(body.error.message), details.reason, details.terminal);
+  throw new Failure(sentence(body.error.message), details.reason, details.terminal, details);
 }
 
 export const sessionEnded = "Your session has ended or was revoked. Sign in again.";

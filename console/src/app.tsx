@@ -1,8 +1,10 @@
 // The page of a signed-in operator: the header, and the view that the address names.
 
-import { useRef, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { ActionHost } from "./action-dialog";
 import { lookUp, type Session } from "./api";
+import { CatalogPages } from "./catalog/pages";
+import { leavePlace } from "./focus";
 import * as format from "./format";
 import { Brand, Door } from "./frame";
 import { DeskContext, useLoad } from "./load";
@@ -11,8 +13,9 @@ import { PlayerPage } from "./player";
 import { PurchasePage } from "./purchase";
 import { type Route, to, useRoute } from "./routes";
 import { FoundBy, Home, SearchPage } from "./search";
+import { lendSession } from "./tabs";
 import type { Operator } from "./types";
-import { WorkList, workLists } from "./worklists";
+import { listsFor, WorkList, workLists } from "./worklists";
 
 export function App({ session }: { session: Session }) {
   const route = useRoute();
@@ -21,6 +24,7 @@ export function App({ session }: { session: Session }) {
   const main = useRef<HTMLElement>(null);
   const loading = useLoad(() => lookUp<Operator>(session, { view: "operator" }), revision);
   const operator = loading.value;
+  useEffect(() => lendSession(() => session.signOut()), []);
   const signOut = (
     <button type="button" onClick={() => session.signOut()}>
       Sign out
@@ -47,13 +51,29 @@ export function App({ session }: { session: Session }) {
     );
   }
 
+  for (const [store, label] of Object.entries(operator.stores)) format.storeLabels.set(store, label);
+  const refresh = () => setRevision((n) => n + 1);
+  const [section] = route.parts;
+  /** A link to the page that is open loads it again. */
+  const tab = (name: string, title: string) => (
+    <a
+      key={name}
+      href={to.list(name)}
+      aria-current={section === name ? "page" : undefined}
+      onClick={() => section === name && refresh()}
+    >
+      {title}
+    </a>
+  );
+
   function search({ text = "" }: Record<string, string>) {
     (document.activeElement as HTMLElement | null)?.blur(); // the result's heading takes the focus
+    leavePlace();
     if (location.hash === to.search(text.trim())) setSearches(searches + 1);
     location.hash = to.search(text.trim());
   }
   return (
-    <DeskContext.Provider value={{ session, operator, revision, refresh: () => setRevision((n) => n + 1) }}>
+    <DeskContext.Provider value={{ session, operator, revision, refresh }}>
       <header>
         <button type="button" class="skip" onClick={() => main.current?.focus()}>
           Skip to the content
@@ -90,26 +110,33 @@ export function App({ session }: { session: Session }) {
             {signOut}
           </div>
         </div>
-        <nav aria-label="Work lists">
-          {workLists.map(({ name, title }) => (
-            <a key={name} href={to.list(name)} aria-current={route.path === name ? "page" : undefined}>
-              {title}
-            </a>
-          ))}
+        <nav aria-label="Sections">
+          {listsFor(operator).map(({ name, title }) => tab(name, title))}
+          {tab("catalog", "Catalog")}
         </nav>
       </header>
-      <main ref={main} tabIndex={-1} class="stack">
-        <FoundBy kind={route.by} />
-        {/* The key ends a view's loads and forms when its subject changes. */}
-        <ActionHost key={`${route.path} ${searches}`}>
-          <View route={route} />
-        </ActionHost>
+      <main ref={main} tabIndex={-1} class="stack" onClickCapture={noteLink}>
+        <FoundBy kind={route.query.get("by") ?? ""} />
+        {section === "catalog" ? (
+          <CatalogPages route={route} />
+        ) : (
+          // The key ends a view's loads and forms when its subject changes.
+          <ActionHost key={`${route.path} ${searches}`}>
+            <View route={route} />
+          </ActionHost>
+        )}
       </main>
       <footer>
-        Times are in {format.timeZone}. Lookups and actions are recorded. <a href="?licenses">Licenses</a>
+        {section !== "catalog" && `Times are in ${format.timeZone}. `}Lookups and actions are recorded.{" "}
+        <a href="?licenses">Licenses</a>
       </footer>
     </DeskContext.Provider>
   );
+}
+
+function noteLink({ target }: MouseEvent) {
+  const link = (target as Element).closest("a");
+  if (link) leavePlace(link);
 }
 
 function View({ route }: { route: Route }) {
@@ -118,7 +145,7 @@ function View({ route }: { route: Route }) {
   if (!name) return <Home />;
   if (list) return <WorkList list={list} />;
   if (name === "search" && first) return <SearchPage text={first} />;
-  if (name === "player" && first) return <PlayerPage uid={first} />;
+  if (name === "player" && first) return <PlayerPage uid={first} query={route.query} />;
   if (name === "purchase" && first) return <PurchasePage subject={{ receiptId: first }} />;
   if (name === "order" && first && second) return <PurchasePage subject={{ store: first, orderId: second }} />;
   return (

@@ -1,8 +1,8 @@
-// Sends an action so that it takes effect once, however often it is sent.
+// Sends an action so that it takes effect once, however often it is sent, and only as its dry run showed.
 
 import type { Action, Person } from "./actions";
 import { asFailure, call, Failure, lookUp, type Session } from "./api";
-import type { Amounts, Found, Outcome, Player } from "./types";
+import type { Amounts, Effect, Found, Outcome, Player } from "./types";
 
 export interface Result {
   /** What this request changes. */
@@ -11,8 +11,28 @@ export interface Result {
   repeat: boolean;
 }
 
+/** A request whose answer never arrived. */
+export interface Unanswered {
+  idempotencyKey: string;
+  at: number;
+  reason: string;
+  ticket: string;
+}
+
+export interface Input {
+  receiver?: Person;
+  amount: Amounts;
+  reason: string;
+  ticket: string;
+}
+
 /** An action with everything filled in. */
 export class Attempt {
+  /** The same request from before, which this one is taken to repeat. */
+  readonly earlier?: Unanswered;
+  /** What the dry run showed. The server refuses any other. */
+  effect?: Effect;
+
   private readonly storageKey: string;
   private readonly idempotencyKey: string;
   private readonly request: object;
@@ -20,22 +40,26 @@ export class Attempt {
   constructor(
     private readonly session: Session,
     private readonly action: Action,
-    readonly input: { receiver?: Person; amount: Amounts; reason: string; ticket: string },
+    readonly input: Input,
   ) {
     this.request = action.request({ receiver: input.receiver?.uid ?? "", amount: input.amount });
     // While a request's outcome is unknown its key is kept. If the operator
     // reloads and enters the same thing again, that is a retry and not a second gift.
     this.storageKey = `coinledger.unanswered ${JSON.stringify([session.uid, action.function, this.request])}`;
-    this.idempotencyKey =
-      sessionStorage.getItem(this.storageKey) ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
+    this.earlier = JSON.parse(sessionStorage.getItem(this.storageKey) ?? "null") ?? undefined;
+    this.idempotencyKey = this.earlier?.idempotencyKey ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
   }
 
   async dryRun(): Promise<Result> {
-    return this.send(true);
+    const result = await this.send(true);
+    if (this.effect) await this.action.check?.(this.session, this.effect);
+    return result;
   }
 
   async run(): Promise<Result> {
-    sessionStorage.setItem(this.storageKey, this.idempotencyKey);
+    const { reason, ticket } = this.input;
+    const unanswered: Unanswered = { idempotencyKey: this.idempotencyKey, at: Date.now(), reason, ticket };
+    sessionStorage.setItem(this.storageKey, JSON.stringify(unanswered));
     return this.send(false);
   }
 
@@ -48,12 +72,12 @@ export class Attempt {
     const { action, input } = this;
     // A purchase's record is what makes a credit happen once, so that takes no key.
     const key = action.function === "adminCredit" ? {} : { idempotencyKey: this.idempotencyKey };
-    const data = { ...this.request, ...key, reason: input.reason, ticket: input.ticket, dryRun };
+    const grounds = { reason: input.reason, ticket: input.ticket, dryRun, expectedEffect: this.effect?.fingerprint };
     try {
-      const outcome = await call<Outcome>(this.session, action.function, data);
+      const outcome = await call<Outcome>(this.session, action.function, { ...this.request, ...key, ...grounds });
+      this.effect ??= outcome.effect;
       const changes = outcome.replayed ? {} : (outcome.credited ?? outcome.changed ?? outcome.moved ?? {});
-      const repeat = action.isRepeat?.(outcome, input.receiver?.uid ?? "") ?? outcome.replayed;
-      return { changes, balances: outcome.balances, repeat };
+      return { changes, balances: outcome.balances, repeat: outcome.replayed };
     } catch (error) {
       // The earlier attempt went through, with another reason or ticket.
       if (asFailure(error).reason === "key_reused") return { changes: {}, balances: {}, repeat: true };

@@ -20,6 +20,13 @@ export function amounts(values: Amounts, write = number): string {
   return parts.map(([currency, n]) => `${write(n)} ${currency}`).join(", ") || "0 coins";
 }
 
+/** For example "−5 paid, −20 free". */
+export function parts({ paid, free }: Balance): string {
+  return [paid && `${signed(paid)} paid`, free && `${signed(free)} free`].filter(Boolean).join(", ");
+}
+
+export const count = (n: number, noun: string) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
+
 export function totals(balances: Record<string, Balance>): Amounts {
   return Object.fromEntries(Object.entries(balances).map(([currency, balance]) => [currency, total(balance)]));
 }
@@ -39,6 +46,9 @@ export const time = (at: string | number) => times.format(new Date(at));
 
 export const timeZone = times.resolvedOptions().timeZone;
 
-export const storeName = (store: string) => (store === "app_store" ? "App Store" : "Google Play");
+/** The server's labels for the stores. The page knows none itself. */
+export const storeLabels = new Map<string, string>();
+
+export const storeName = (store: string) => storeLabels.get(store) ?? store;
 
 export const capitalize = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);

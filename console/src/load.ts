@@ -3,6 +3,7 @@
 import { createContext } from "preact";
 import { useContext, useEffect, useRef, useState } from "preact/hooks";
 import { asFailure, type Failure, lookUp, type Session } from "./api";
+import { place, rememberPlace } from "./focus";
 import type { Operator, Page } from "./types";
 
 export interface Desk {
@@ -26,7 +27,7 @@ export interface Loading<Value> {
 }
 
 /** Loads a value, and again when the revision changes. Only the latest load's answer counts. */
-export function useLoad<Value>(load: () => Promise<Value>, revision: number) {
+export function useLoad<Value>(load: () => Promise<Value>, revision: unknown) {
   const [state, setState] = useState<Omit<Loading<Value>, "retry">>({ busy: true });
   const latest = useRef(load);
   async function run(next: () => Promise<Value>) {
@@ -53,17 +54,27 @@ export interface Paging<Row> extends Loading<Page<Row>> {
   more(): void;
 }
 
-/** Loads a list's first page. Further pages are added to its rows. */
+/** Loads a list's first page, or as many as the operator had opened here. Further pages are added to its rows. */
 export function usePages<Row>(request: object): Paging<Row> {
   const { session, revision } = useDesk();
-  const loading = useLoad(() => lookUp<Page<Row>>(session, request), revision);
+  async function extended(shown: Page<Row>): Promise<Page<Row>> {
+    const next = await lookUp<Page<Row>>(session, { ...request, pageToken: shown.nextPageToken });
+    // Under a filter, a page may be empty although later ones are not.
+    if (next.rows.length === 0 && next.nextPageToken) return extended({ ...next, rows: shown.rows });
+    return { ...next, rows: [...shown.rows, ...next.rows] };
+  }
+  async function load() {
+    const { pages = 1 } = place();
+    let shown = await extended({ rows: [] });
+    for (let page = 1; page < pages && shown.nextPageToken; page++) shown = await extended(shown);
+    return shown;
+  }
+  const loading = useLoad(load, JSON.stringify([revision, request]));
   function more() {
     const shown = loading.value;
     if (!shown || loading.busy) return;
-    void loading.run(async () => {
-      const next = await lookUp<Page<Row>>(session, { ...request, pageToken: shown.nextPageToken });
-      return { ...next, rows: [...shown.rows, ...next.rows] };
-    });
+    rememberPlace({ pages: (place().pages ?? 1) + 1 });
+    void loading.run(() => extended(shown));
   }
   return { ...loading, more };
 }

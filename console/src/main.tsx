@@ -2,11 +2,14 @@ import { render } from "preact";
 import { useState } from "preact/hooks";
 import "uplot/dist/uPlot.min.css";
 import "./style.css";
+import "./catalog/catalog.css";
 import type { Session } from "./api";
 import { App } from "./app";
+import { keepFocus } from "./focus";
 import { settings } from "./settings";
 import { FirebaseSignIn, useFirebaseSession } from "./signin-firebase";
 import { SandboxSignIn, sandboxSession } from "./signin-sandbox";
+import { borrowSession } from "./tabs";
 
 // The key makes each operator start afresh: nothing that one loaded or typed is left for the next.
 const signedIn = (session: Session) => <App key={session.uid} session={session} />;
@@ -23,4 +26,8 @@ function WithSandbox() {
   return session ? signedIn(session) : <SandboxSignIn notice={state.notice} signedIn={changed} />;
 }
 
-render(settings.firebase ? <WithFirebase /> : <WithSandbox />, document.getElementById("app") as HTMLElement);
+keepFocus();
+history.scrollRestoration = "manual"; // a view's rows arrive later, so focus.ts does it
+void borrowSession().then(() =>
+  render(settings.firebase ? <WithFirebase /> : <WithSandbox />, document.getElementById("app") as HTMLElement),
+);

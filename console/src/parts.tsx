@@ -2,6 +2,7 @@
 
 import type { ComponentChildren, InputHTMLAttributes } from "preact";
 import { useEffect, useId, useRef } from "preact/hooks";
+import { focusOn, returnToPlace } from "./focus";
 import * as format from "./format";
 import type { Loading, Paging } from "./load";
 import { to } from "./routes";
@@ -152,15 +153,35 @@ export function Progress({ of, what }: { of: Loading<unknown>; what: string }) {
 /** What follows a paged list: its progress, a way to the next page, or that it is empty. */
 export function ListEnd({ of, what, empty }: { of: Paging<unknown>; what: string; empty: string }) {
   const page = of.value;
+  useEffect(() => page && returnToPlace(), [page === undefined]);
   return (
     <>
       <Progress of={of} what={what} />
       {page?.rows.length === 0 && !page.nextPageToken && <Empty>{empty}</Empty>}
-      {page?.nextPageToken && !of.failure && (
-        <button type="button" class="more" aria-disabled={of.busy} onClick={of.more}>
-          {of.busy ? "Loading…" : "Show more"}
-        </button>
-      )}
+      <More
+        shown={page?.rows.length ?? 0}
+        busy={of.busy}
+        more={page?.nextPageToken && !of.failure ? of.more : undefined}
+      />
     </>
   );
+}
+
+/** The button that lengthens the list before it. The focus then goes to the first new row. */
+export function More({ shown, busy, more }: { shown: number; busy?: boolean; more?(): void }) {
+  const last = useRef<Element | null>(null);
+  useEffect(() => {
+    focusOn(last.current?.nextElementSibling ?? last.current, { preventScroll: true });
+    last.current = null;
+  }, [shown]);
+  function press(event: MouseEvent) {
+    last.current =
+      (event.currentTarget as Element).parentElement?.querySelector(":scope > .rows > li:last-child") ?? null;
+    more?.();
+  }
+  return more ? (
+    <button type="button" class="more" aria-disabled={busy} onClick={press}>
+      {busy ? "Loading…" : "Show more"}
+    </button>
+  ) : null;
 }

@@ -7,12 +7,14 @@ import { useDesk, useLookup, usePages } from "./load";
 import { Badge, Card, Empty, Id, ListEnd, PlayerLink, Progress, Time, Title, type Tone } from "./parts";
 import { to } from "./routes";
 import { Events } from "./timeline";
-import type { Account, Balance, License, Period, Player, TimelineEvent } from "./types";
+import { filterOf, TimelineFilter } from "./timeline-filter";
+import type { Account, Balance, License, Period, Player, Renewal, TimelineEvent } from "./types";
 
-export function PlayerPage({ uid }: { uid: string }) {
+export function PlayerPage({ uid, query }: { uid: string; query: URLSearchParams }) {
   const { operator } = useDesk();
   const loading = useLookup<Player>({ view: "player", uid });
-  const timeline = usePages<TimelineEvent>({ view: "timeline", uid });
+  const filter = filterOf(query);
+  const timeline = usePages<TimelineEvent>({ view: "timeline", uid, pageSize: 200, ...filter });
   const player = loading.value;
   const person: Person = { uid, account: player?.account };
   const others = uid !== operator.uid; // an operator can't act on their own account
@@ -21,7 +23,7 @@ export function PlayerPage({ uid }: { uid: string }) {
     <>
       <div class="page-head">
         <div>
-          <Title name="Player">
+          <Title name={`Player ${uid}`}>
             Player <Id>{uid}</Id>
           </Title>
           {player && <AccountLine account={player.account} refunds={player.wallet?.refunds} />}
@@ -51,14 +53,27 @@ export function PlayerPage({ uid }: { uid: string }) {
           <div class="stack">
             <History player={player} />
             <Card title="Timeline">
+              <TimelineFilter query={query} currencies={format.byCurrency(player.balances).map(([id]) => id)} />
               {timeline.value?.incomplete && (
                 <p class="note warn">
                   This player has too many records to list. Every change of balance is shown, but other events may be
                   missing.
                 </p>
               )}
-              <Events events={timeline.value?.rows ?? []} person={others ? person : undefined} />
-              <ListEnd of={timeline} what="the timeline" empty="Nothing has happened to this player yet." />
+              <Events
+                events={timeline.value?.rows ?? []}
+                person={others ? person : undefined}
+                reservations={openReservations(player)}
+              />
+              <ListEnd
+                of={timeline}
+                what="the timeline"
+                empty={
+                  Object.values(filter).some(Boolean)
+                    ? "Nothing matches these filters."
+                    : "Nothing has happened to this player yet."
+                }
+              />
             </Card>
           </div>
         </div>
@@ -66,6 +81,10 @@ export function PlayerPage({ uid }: { uid: string }) {
     </>
   );
 }
+
+/** The stored wallet still lists those that have run out since its last write. */
+const openReservations = ({ wallet, now }: Player) =>
+  wallet?.reservations?.filter(({ settleBy }) => Date.parse(settleBy) > Date.parse(now)) ?? [];
 
 function AccountLine({ account, refunds = 0 }: { account: Account | null; refunds?: number }) {
   return (
@@ -107,6 +126,15 @@ function Balances({ player }: { player: Player }) {
                   {format.number(lot.amount)} expire on {format.time(lot.expiresAt)}
                 </small>
               ))}
+            {openReservations(player).map(
+              ({ entryId, settleBy, amounts }) =>
+                amounts?.[currency] && (
+                  <small key={entryId}>
+                    {format.number(amounts[currency])} more are reserved, and come back on {format.time(settleBy)}{" "}
+                    unless the charge is settled
+                  </small>
+                ),
+            )}
           </div>
         ))}
       {player.wallet?.debtSince && (
@@ -131,6 +159,7 @@ function History({ player }: { player: Player }) {
   return (
     <Card title="Balance over time" tools={picker}>
       {points ? <Chart points={points} currency={currency} /> : <Empty>The balance has never changed.</Empty>}
+      {player.historyCut && <small>The chart covers only the latest 500 entries. The timeline has them all.</small>}
     </Card>
   );
 }
@@ -140,6 +169,19 @@ function subscriptionState(license: License, period: Period, now: string): [Tone
   if (period.status !== "credited")
     return [period.status === "refunded" ? "bad" : "warn", format.capitalize(period.status)];
   return period.until && Date.parse(period.until) <= Date.parse(now) ? ["plain", "Ended"] : ["good", "Active"];
+}
+
+/** Only the store knows whether a running subscription will renew, so it is asked. */
+function RenewalBadge({ license }: { license: License }) {
+  const { value, failure } = useLookup<Renewal>({ view: "subscription", licenseId: license.id });
+  if (!value)
+    return <Badge>{failure ? "Active; the store could not say if it renews" : "Active; asking the store…"}</Badge>;
+  if (value.inGrace) return <Badge tone="warn">In grace: the payment failed</Badge>;
+  return (
+    <Badge tone={value.renewalOff ? "warn" : "good"}>
+      {value.trial ? "Free trial" : "Active"}, {value.renewalOff ? "renewal off" : "renews"}
+    </Badge>
+  );
 }
 
 function Access({ player }: { player: Player }) {
@@ -163,7 +205,7 @@ function Access({ player }: { player: Player }) {
                     {period.until && `, until ${format.time(period.until)}`}
                   </small>
                 </div>
-                <Badge tone={tone}>{state}</Badge>
+                {state === "Active" ? <RenewalBadge license={license} /> : <Badge tone={tone}>{state}</Badge>}
               </li>
             );
           })}

@@ -1,6 +1,6 @@
 import { ActionButton } from "./action-dialog";
 import { credit, moveLicense, type Subject } from "./actions";
-import { advise, holdAdvice } from "./advice";
+import { type Advice, advise, holdAdvice, refundedAt, waitingAdvice } from "./advice";
 import { lookUp, type Session } from "./api";
 import * as format from "./format";
 import { useDesk, useLoad } from "./load";
@@ -23,9 +23,23 @@ async function loadStory(session: Session, subject: Subject): Promise<PurchaseSt
   return story;
 }
 
+const refundTookCoins = (story: PurchaseStory, { id }: Purchase) =>
+  story.entries.some(({ kind, receiptId }) => kind === "refund" && receiptId === id);
+
+/** What no entry tells of a purchase: that it was made, or refunded, without moving coins. */
+function withoutEntries(story: PurchaseStory, purchase: Purchase): TimelineEvent[] {
+  const at = refundedAt(purchase);
+  const hasEntry = story.entries.some(({ receiptId }) => receiptId === purchase.id);
+  return [
+    ...(at && !refundTookCoins(story, purchase) ? [{ at, refund: purchase }] : []),
+    ...(hasEntry ? [] : [{ at: purchase.purchasedAt ?? purchase.createdAt, purchase }]),
+  ];
+}
+
 function events(story: PurchaseStory): TimelineEvent[] {
   const all: TimelineEvent[] = [
     ...story.entries.toReversed().map((entry) => ({ at: entry.at, entry })),
+    ...story.purchases.flatMap((purchase) => withoutEntries(story, purchase)),
     ...story.audit.map((action) => ({ at: action.at, action })),
     ...story.rejections.map((rejection) => ({ at: rejection.at, rejection })),
     ...story.inbox.map((inbox) => ({ at: inbox.at, inbox })),
@@ -39,7 +53,7 @@ export function PurchasePage({ subject }: { subject: Subject }) {
   const story = loading.value;
   return (
     <>
-      <Title name="Purchase">
+      <Title name={subject.orderId ? `Order ${subject.orderId}` : `Purchase ${subject.receiptId?.slice(0, 8)}`}>
         {subject.orderId ? "Order" : "Purchase"} {subject.orderId && <Id>{subject.orderId}</Id>}
       </Title>
       <Progress of={loading} what="the purchase" />
@@ -53,6 +67,7 @@ function Story({ story, subject }: { story: PurchaseStory; subject: Subject }) {
   const named = story.purchases.filter((purchase) => purchase.named);
   const purchases = named.length > 0 || subject.orderId ? [...named, ...(story.unrecorded ?? [])] : story.purchases;
   const history = events(story);
+  const [waiting] = story.inbox;
   return (
     <>
       {purchases.map((purchase) => (
@@ -62,11 +77,17 @@ function Story({ story, subject }: { story: PurchaseStory; subject: Subject }) {
           subject={
             purchase.status ? { receiptId: purchase.id } : { ...subject, productId: purchase.lines?.[0]?.productId }
           }
+          advice={advise(purchase, { waiting, refundTookCoins: refundTookCoins(story, purchase) })}
           buyer={story.buyers?.[purchase.accountToken ?? ""]}
           license={story.licenses.find(({ id }) => id === purchase.licenseId)}
         />
       ))}
-      {purchases.length === 0 && (
+      {purchases.length === 0 && waiting && (
+        <div class="note warn">
+          <AdviceText advice={waitingAdvice(waiting)} />
+        </div>
+      )}
+      {purchases.length === 0 && !waiting && (
         <div class="note warn">
           <p>
             {story.storeError
@@ -88,14 +109,25 @@ function Story({ story, subject }: { story: PurchaseStory; subject: Subject }) {
 interface DetailsProps {
   purchase: Purchase;
   subject: Subject;
+  advice: Advice;
   buyer?: string;
   license?: License;
 }
 
 const sources: Record<string, string> = { promo: "Free code", trial: "Free trial", plan_change: "Change of plan" };
 
-function Details({ purchase, subject, buyer, license }: DetailsProps) {
-  const advice = advise(purchase);
+function AdviceText({ advice }: { advice: Advice }) {
+  return (
+    <div>
+      <p>
+        <b>{advice.happened}</b>
+      </p>
+      <p>{advice.next}</p>
+    </div>
+  );
+}
+
+function Details({ purchase, subject, advice, buyer, license }: DetailsProps) {
   const product = format.lines(purchase.lines) || "Unknown product";
   const badges = (
     <span class="tools">
@@ -107,19 +139,14 @@ function Details({ purchase, subject, buyer, license }: DetailsProps) {
   return (
     <Card title={product} tools={badges}>
       <div class={`note ${advice.tone}`}>
-        <div>
-          <p>
-            <b>{advice.happened}</b>
-          </p>
-          <p>{advice.next}</p>
-        </div>
+        <AdviceText advice={advice} />
         {advice.creditable && (
           <ActionButton primary action={credit(purchase, subject, purchase.owner ?? buyer)}>
             Credit…
           </ActionButton>
         )}
         {purchase.status === "credited" && license && !license.replaced && (
-          <ActionButton action={moveLicense(purchase, license)}>Move to another player…</ActionButton>
+          <ActionButton action={moveLicense(purchase)}>Move to another player…</ActionButton>
         )}
       </div>
       <dl class="facts">

@@ -11,6 +11,7 @@ export const to = {
   player: (uid: string) => address("player", uid),
   purchase: (receiptId: string) => address("purchase", receiptId),
   list: (name: string) => address(name),
+  catalog: (...parts: string[]) => address("catalog", ...parts),
   match({ kind, uid, receiptId, store = "", orderId = "" }: Match) {
     const page = uid ? to.player(uid) : receiptId ? to.purchase(receiptId) : address("order", store, orderId);
     return `${page}?by=${kind}`;
@@ -20,18 +21,25 @@ export const to = {
 export interface Route {
   path: string;
   parts: string[];
-  /** The kind of search that led here. */
-  by: string;
+  query: URLSearchParams;
 }
 
 function parse(hash: string): Route {
-  const [path = "", query] = hash.replace(/^#\/?/, "").split("?");
-  const by = new URLSearchParams(query).get("by") ?? "";
+  const [path = "", search] = hash.replace(/^#\/?/, "").split("?");
+  const query = new URLSearchParams(search);
   try {
-    return { path, parts: path.split("/").map(decodeURIComponent), by };
+    return { path, parts: path.split("/").map(decodeURIComponent), query };
   } catch {
-    return { path, parts: ["malformed"], by };
+    return { path, parts: ["malformed"], query };
   }
+}
+
+/** Changes one of the view's settings in its address, without a step for Back. */
+export function replaceQuery(name: string, value: string) {
+  const { path, query } = parse(location.hash);
+  if (value) query.set(name, value);
+  else query.delete(name);
+  location.replace(`#/${path}${query.size > 0 ? `?${query}` : ""}`);
 }
 
 export function useRoute(): Route {

@@ -1,42 +1,56 @@
 import { useEffect } from "preact/hooks";
-import { useLookup } from "./load";
+import { storeName } from "./format";
+import { useDesk, useLookup } from "./load";
 import { Id, Progress, Title } from "./parts";
 import { to } from "./routes";
-import type { Found, SearchKind } from "./types";
-import { workLists } from "./worklists";
+import type { Found } from "./types";
+import { listsFor } from "./worklists";
 
-const kinds: Record<SearchKind, { name: string; missing: string }> = {
+interface Kind {
+  name: string;
+  missing: string;
+}
+
+const kinds: Record<string, Kind> = {
   uid: { name: "uid", missing: "No player has this uid." },
   email: {
     name: "email address",
     missing: "That is an email address, but no account has it. Guests have none, so ask for an order number.",
   },
   receipt_id: { name: "receipt id", missing: "That looks like a receipt id, but nothing is stored under it." },
-  google_play_order: {
-    name: "Google Play order number",
-    missing: "That looks like a Google Play order number, but Google knows no such order in your apps.",
-  },
-  app_store_order: {
-    name: "App Store order number",
-    missing:
-      "No player has this uid, and Apple knows no such order in your apps. Apple finds only real orders, not test ones.",
-  },
+  transaction_id: { name: "transaction id", missing: "No purchase has this transaction id." },
 };
 
+function describe(kind: string): Kind | undefined {
+  const store = /^(\w{1,64})_order$/.exec(kind)?.[1];
+  if (!store) return Object.hasOwn(kinds, kind) ? kinds[kind] : undefined;
+  return {
+    name: `${storeName(store)} order number`,
+    missing: `No player has this uid, and ${storeName(store)} knows no such order in your apps. A store may not find test orders. Ask for the store's email itself.`,
+  };
+}
+
 export function FoundBy({ kind }: { kind: string }) {
-  return Object.hasOwn(kinds, kind) ? <p class="soft">Found by {kinds[kind as SearchKind].name}</p> : null;
+  const name = describe(kind)?.name;
+  return name ? <p class="soft">Found by {name}</p> : null;
 }
 
 export function Home() {
+  const { operator } = useDesk();
+  const catalog = {
+    name: "catalog",
+    title: "Catalog",
+    about: "The shop's items, products and currencies, and its sales.",
+  };
   return (
     <>
       <Title name="Find a player or a purchase" />
       <p class="soft">
-        Paste a uid, an email address, the order number from a store's email, or a receipt id into the search box. An
-        order is found even if its receipt never reached us.
+        Paste a uid, an email address, the order number from a store's email, a transaction id or a receipt id into the
+        search box. An order is found even if its receipt never reached us.
       </p>
       <ul class="tiles">
-        {workLists.map(({ name, title, about }) => (
+        {[...listsFor(operator), catalog].map(({ name, title, about }) => (
           <li key={name} class="card">
             <h2>
               <a href={to.list(name)}>{title}</a>
@@ -59,7 +73,7 @@ export function SearchPage({ text }: { text: string }) {
 
   return (
     <>
-      <Title name="Search">
+      <Title name={`Search for ${text}`}>
         Search for <Id>{text}</Id>
       </Title>
       <Progress of={loading} what="the results" />
@@ -67,7 +81,8 @@ export function SearchPage({ text }: { text: string }) {
         <div class="note warn" role="status">
           <p>
             <b>Nothing was found.</b>{" "}
-            {kind ? kinds[kind].missing : "That is not a known uid, an email address, an order number or a receipt id."}
+            {describe(kind ?? "")?.missing ??
+              "That is not a known uid, an email address, an order number or a receipt id."}
           </p>
         </div>
       )}
@@ -75,7 +90,7 @@ export function SearchPage({ text }: { text: string }) {
         <ul class="card rows">
           {matches.map((match) => (
             <li key={to.match(match)}>
-              <span class="soft">By {kinds[match.kind].name}</span>
+              <span class="soft">By {describe(match.kind)?.name}</span>
               <a href={to.match(match)}>
                 <Id>{match.uid ?? match.receiptId ?? match.orderId}</Id>
               </a>

@@ -1,15 +1,15 @@
 import { type Auth, signInWithEmailAndPassword, type User } from "@firebase/auth";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useMemo, useState } from "preact/hooks";
 import { Failure, type Session, sessionEnded } from "./api";
 import { connect, errorCode, explain, type Factor, secondFactors, signInWithGoogle } from "./firebase";
 import { Door } from "./frame";
 import { Field, Problem, submit } from "./parts";
 import { settings } from "./settings";
 
-const auth = settings.firebase?.apiKey ? connect(settings.firebase) : undefined;
-
 /** Follows who is signed in. */
 export function useFirebaseSession() {
+  // Not before now, since the SDK looks for a session only once, and one may have been borrowed from another tab.
+  const auth = useMemo(() => (settings.firebase?.apiKey ? connect(settings.firebase) : undefined), []);
   const [session, setSession] = useState<Session | null>();
   const [notice, setNotice] = useState("");
 
@@ -29,16 +29,16 @@ export function useFirebaseSession() {
     return { uid: user.uid, name: user.email ?? user.uid, idToken, signOut };
   }
   useEffect(() => auth?.onAuthStateChanged((user) => setSession(user && open(user))), []);
-  return { session, notice, known: session !== undefined };
+  return { auth, session, notice, known: session !== undefined };
 }
 
-export function FirebaseSignIn({ known, notice }: { known: boolean; notice: string }) {
+export function FirebaseSignIn({ auth, known, notice }: { auth?: Auth; known: boolean; notice: string }) {
   if (!auth) {
     return (
       <Door title="Sign-in is not set up">
         <p>
-          The console was deployed without its API key. Ask whoever deploys to run deploy.sh again, and to read its last
-          lines.
+          The console was deployed without its API key. Ask whoever deploys to deploy again, and to read the last lines
+          that it prints.
         </p>
       </Door>
     );

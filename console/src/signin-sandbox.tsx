@@ -7,8 +7,8 @@ import type { Amounts, Operator } from "./types";
 
 const storageKey = "coinledger.sandboxOperator";
 
-async function newToken(uid: string, allowance?: Amounts): Promise<string> {
-  const body = JSON.stringify({ uid, operator: true, allowance });
+async function newToken(uid: string, catalog: boolean, allowance?: Amounts): Promise<string> {
+  const body = JSON.stringify({ uid, operator: true, catalog, allowance });
   const response = await fetch("/sandbox/token", { method: "POST", body }).catch(() => {
     throw new Failure("The sandbox did not answer. Is it still running?");
   });
@@ -20,11 +20,11 @@ async function newToken(uid: string, allowance?: Amounts): Promise<string> {
 export function sandboxSession(changed: (notice?: string) => void): Session | undefined {
   const saved = sessionStorage.getItem(storageKey);
   if (!saved) return undefined;
-  const { uid, daily } = JSON.parse(saved);
+  const { uid, daily, publishes } = JSON.parse(saved);
   const withoutAllowance: Session = {
     uid,
     name: uid,
-    idToken: () => newToken(uid),
+    idToken: () => newToken(uid, publishes),
     signOut(why) {
       sessionStorage.removeItem(storageKey);
       changed(why);
@@ -34,14 +34,17 @@ export function sandboxSession(changed: (notice?: string) => void): Session | un
   // A new token each time, since the sandbox's clock can be moved.
   async function idToken() {
     currencies ??= (await lookUp<Operator>(withoutAllowance, { view: "operator" })).currencies;
-    return newToken(uid, Object.fromEntries(currencies.map((currency) => [currency, daily])));
+    return newToken(uid, publishes, Object.fromEntries(currencies.map((currency) => [currency, daily])));
   }
   return { ...withoutAllowance, idToken };
 }
 
 export function SandboxSignIn({ notice, signedIn }: { notice: string; signedIn(): void }) {
-  function signIn({ uid = "", daily }: Record<string, string>) {
-    sessionStorage.setItem(storageKey, JSON.stringify({ uid: uid.trim(), daily: Number(daily) }));
+  function signIn({ uid = "", daily, publishes }: Record<string, string>) {
+    sessionStorage.setItem(
+      storageKey,
+      JSON.stringify({ uid: uid.trim(), daily: Number(daily), publishes: Boolean(publishes) }),
+    );
     signedIn();
   }
   return (
@@ -59,6 +62,9 @@ export function SandboxSignIn({ notice, signedIn }: { notice: string; signedIn()
           inputMode="numeric"
           pattern="[0-9]{1,12}"
         />
+        <label class="switch">
+          <input type="checkbox" name="publishes" defaultChecked /> May publish the catalog
+        </label>
         <button type="submit" class="primary">
           Sign in
         </button>

@@ -2,17 +2,21 @@
 
 import { ActionButton } from "./action-dialog";
 import { type Person, reverse } from "./actions";
-import { holdAdvice } from "./advice";
+import { holdAdvice, removedByRefund } from "./advice";
 import * as format from "./format";
 import { useDesk } from "./load";
 import { Badge, PlayerLink, Status, Time } from "./parts";
 import { to } from "./routes";
-import type { Amounts, AuditRow, Entry, Purchase, TimelineEvent } from "./types";
+import type { Amounts, AuditRow, Entry, Purchase, Reservation, TimelineEvent } from "./types";
 
 /** An event. One that changed the balance has all of its entries, and the action that caused it. */
 interface Row extends TimelineEvent {
   key: string;
   entries: Entry[];
+  /** Each currency's balance afterwards. */
+  balances: Map<string, number | undefined>;
+  /** For a charge that has been settled: the row that gave coins back. */
+  settlement?: Row;
 }
 
 const operationOf = (entry: Entry) => entry.operation ?? entry.id;
@@ -33,13 +37,14 @@ function caused(action: AuditRow, entry: Entry): boolean {
 function group(events: TimelineEvent[]): Row[] {
   const rows = new Map<string, Row>();
   for (const event of events) {
-    const { entry, purchase, rejection, inbox, action } = event;
+    const { entry, purchase, refund, rejection, inbox, action } = event;
     const key = entry
       ? `entry ${operationOf(entry)}`
-      : `${Object.keys(event)} ${(purchase ?? rejection ?? inbox ?? action)?.id}`;
-    const row = rows.get(key) ?? { ...event, key, entries: [] };
+      : `${Object.keys(event)} ${(purchase ?? refund ?? rejection ?? inbox ?? action)?.id}`;
+    const row: Row = rows.get(key) ?? { ...event, key, entries: [], balances: new Map() };
     if (entry) {
       row.entries.unshift(entry);
+      row.balances.set(entry.currency, event.balance);
       row.entry = row.entries.find((part) => part.lines) ?? entry; // a currency that was only given has no lines
     }
     rows.set(key, row);
@@ -51,43 +56,67 @@ function group(events: TimelineEvent[]): Row[] {
       rows.delete(key);
     }
   }
+  // A charge and its settlement are one event to the player. It stands where the settlement does, whose balance is the later.
+  for (const row of rows.values()) {
+    const charge = row.settles && rows.get(`entry ${row.entry?.reverses}`);
+    if (!charge || charge === row) continue;
+    rows.delete(charge.key);
+    const balances = new Map([...charge.balances, ...row.balances]);
+    rows.set(row.key, {
+      ...charge,
+      at: row.at,
+      entries: sumByCurrency([...charge.entries, ...row.entries]),
+      balances,
+      settlement: row,
+    });
+  }
   return [...rows.values()];
 }
 
-const reversible = ["spend", "charge", "grant", "adjustment"];
+function sumByCurrency(entries: Entry[]): Entry[] {
+  const sums = new Map<string, Entry>();
+  for (const entry of entries) {
+    const { paid = 0, free = 0 } = sums.get(entry.currency) ?? {};
+    sums.set(entry.currency, { ...entry, paid: paid + entry.paid, free: free + entry.free });
+  }
+  return [...sums.values()];
+}
 
 const kindNames: Record<string, string> = {
   refund_reversal: "Refund cancelled",
   charge: "Charge by a server",
   grant: "Grant by a server",
   transfer: "Wallet transfer",
-  settlement: "Debt settled",
+  settlement: "Moved between paid and free for a debt",
   expiry: "Expired",
 };
 
 function entryName(entry: Entry): string {
   if (entry.kind === "adjustment") return format.total(entry) < 0 ? "Take-back" : "Gift";
+  if (entry.kind === "expiry" && entry.free > 0) return "Expiry undone";
+  if (entry.reverses === entry.id) return "Charge cancelled before it arrived";
   return kindNames[entry.kind] ?? format.capitalize(entry.kind);
 }
 
-function changes(entries: Entry[]): Amounts {
-  const sums = new Map<string, number>();
-  for (const entry of entries) sums.set(entry.currency, (sums.get(entry.currency) ?? 0) + format.total(entry));
-  return Object.fromEntries(sums);
+const changes = (entries: Entry[]): Amounts =>
+  Object.fromEntries(sumByCurrency(entries).map((sum) => [sum.currency, format.total(sum)]));
+
+interface EventsProps {
+  events: TimelineEvent[];
+  /** Without a person, nothing can be reversed. */
+  person?: Person;
+  reservations?: Reservation[];
 }
 
-/** Without a person, nothing can be reversed. */
-export function Events({ events, person }: { events: TimelineEvent[]; person?: Person }) {
+export function Events({ events, person, reservations }: EventsProps) {
   const { operator } = useDesk();
   const rows = group(events);
-  // A reversal is newer than what it undoes, so it is always on the list already.
-  const reversed = new Set(events.map(({ entry }) => entry?.reverses));
   const operations = new Map(rows.flatMap(({ entry }) => (entry ? [[operationOf(entry), entry]] : [])));
   return (
     <ol class="rows events">
       {rows.map((row) => {
         const { entry } = row;
-        const undone = entry && reversed.has(operationOf(entry));
+        const reserved = entry && reservations?.find(({ entryId }) => entryId === operationOf(entry));
         return (
           <li key={row.key}>
             <Time at={row.at} />
@@ -100,8 +129,9 @@ export function Events({ events, person }: { events: TimelineEvent[]; person?: P
             </div>
             <div class="undo">
               {" "}
-              {undone && <Badge>Reversed</Badge>}
-              {person && entry && !undone && reversible.includes(entry.kind) && (
+              {reserved && <Badge tone="warn">Reserved until {format.time(reserved.settleBy)}</Badge>}{" "}
+              {row.reversed && <Badge>Reversed</Badge>}
+              {person && entry && row.reversible && !format.isZero(operator.allowance) && (
                 <ActionButton
                   small
                   label={`Reverse ${entryName(entry).toLowerCase()} of ${format.time(entry.at)}`}
@@ -118,7 +148,7 @@ export function Events({ events, person }: { events: TimelineEvent[]; person?: P
             </div>
             <div class="amount">
               {row.entries.map((part) => (
-                <Change key={part.id} entry={part} />
+                <Change key={part.id} entry={part} balance={row.balances.get(part.currency)} />
               ))}
             </div>
           </li>
@@ -128,7 +158,7 @@ export function Events({ events, person }: { events: TimelineEvent[]; person?: P
   );
 }
 
-function Change({ entry }: { entry: Entry }) {
+function Change({ entry, balance }: { entry: Entry; balance?: number }) {
   const n = format.total(entry);
   const split = Object.entries({ paid: entry.paid, free: entry.free }).filter(([, part]) => part !== 0);
   return (
@@ -136,25 +166,32 @@ function Change({ entry }: { entry: Entry }) {
       <b class={n > 0 ? "good" : undefined}>
         {format.signed(n)} {entry.currency}
       </b>
-      <small>
-        {split.map(([name, part]) => (split.length > 1 ? `${format.signed(part)} ${name}` : name)).join(", ")}
-      </small>
+      <small>{split.length > 1 ? format.parts(entry) : split[0]?.[0]}</small>
+      {balance !== undefined && <small>Balance {format.number(balance)}</small>}
     </div>
   );
 }
 
 function EntryText({ row, entry, undoes }: { row: Row; entry: Entry; undoes?: Entry }) {
   const what = <bdi>{format.lines(entry.lines)}</bdi>;
-  const { action, purchase } = row;
+  const { action, purchase, settlement } = row;
+  const name = row.settles && entry.reverses !== entry.id ? "Given back from a charge" : entryName(entry);
   return (
     <>
-      <b>{entryName(entry)}</b>{" "}
+      <b>{name}</b>{" "}
       {entry.receiptId ? <a href={to.purchase(entry.receiptId)}>{entry.lines ? what : "Details"}</a> : what}
-      {undoes && `of the ${entryName(undoes).toLowerCase()} of ${format.time(undoes.at)}`}
+      {undoes && !row.settles && `of the ${entryName(undoes).toLowerCase()} of ${format.time(undoes.at)}`}
       {action?.from && (
         <>
           from <PlayerLink uid={action.from} /> to <PlayerLink uid={action.uid} />
         </>
+      )}
+      {settlement && (
+        <small>
+          Charged on {format.time(entry.at)}.{" "}
+          {settlement.entry?.dueAt ? "It was not settled in time, which" : "Its settlement"} gave back{" "}
+          {format.amounts(changes(settlement.entries))}.
+        </small>
       )}
       {entry.unlocks && <small>Unlocked {entry.unlocks.join(", ")}</small>}
       {purchase && <small>{saleDetails(purchase)}</small>}
@@ -169,8 +206,16 @@ function saleDetails(purchase: Purchase): string {
     .join(" · ");
 }
 
-function OtherText({ row: { purchase, rejection, inbox, action } }: { row: Row }) {
+function OtherText({ row: { purchase, refund, rejection, inbox, action } }: { row: Row }) {
   if (action) return <AuditText row={action} />;
+  if (refund) {
+    return (
+      <>
+        <b>Refund</b> <a href={to.purchase(refund.id)}>{format.lines(refund.lines) || "Details"}</a>
+        <small>{removedByRefund(refund)}</small>
+      </>
+    );
+  }
   if (purchase) {
     return (
       <>
@@ -215,11 +260,13 @@ function actionName(row: AuditRow): string {
 }
 
 export function AuditText({ row }: { row: AuditRow }) {
-  // Whoever publishes is no Firebase account, and acts on no player.
+  // Whoever publishes may be no Firebase account, and acts on no player.
   if (row.action === "publishCatalog") {
     return (
       <>
-        <b>Catalog published</b>
+        <a href={to.catalog("history")}>
+          <b>Catalog published</b>
+        </a>
         <small dir="auto">{[row.operator, row.reason].filter(Boolean).join(": ")}</small>
       </>
     );

@@ -12,6 +12,11 @@ export interface Operator {
   currencies: string[];
   allowance: Amounts;
   remaining: Amounts;
+  mayPublish: boolean;
+  /** The stores' labels, by name. */
+  stores: Record<string, string>;
+  /** Whether another backend credited the earlier purchases. */
+  movedIn: boolean;
 }
 
 export interface Account {
@@ -22,10 +27,9 @@ export interface Account {
   lastSignIn?: string;
 }
 
-export type SearchKind = "uid" | "email" | "receipt_id" | "google_play_order" | "app_store_order";
-
 export interface Match {
-  kind: SearchKind;
+  /** uid, email, receipt_id, transaction_id, or a store's name and _order. */
+  kind: string;
   uid?: string;
   receiptId?: string;
   store?: string;
@@ -33,7 +37,7 @@ export interface Match {
 }
 
 export interface Found {
-  kind?: SearchKind;
+  kind?: string;
   matches: Match[];
 }
 
@@ -50,6 +54,7 @@ export interface Entry extends Balance {
   kind: string;
   currency: string;
   at: string;
+  dueAt?: string;
   operation?: string;
   reverses?: string;
   unlocks?: string[];
@@ -82,8 +87,13 @@ export interface Purchase {
   expiresAt?: string;
   country?: string;
   price?: { micros: number; currency: string };
-  credit?: { at: string };
-  refunded?: { parts: number; of: number };
+  credit?: { at: string; entitlements?: string[] };
+  /** The entitlements that it gives although it is held. */
+  heldAccess?: string[];
+  /** Set if it was the previous backend's, and its refund took imported coins. */
+  previous?: object;
+  refunded?: { parts: number; of: number; at?: string };
+  refundSeenAt?: string;
   unused?: Amounts;
 }
 
@@ -140,7 +150,14 @@ export interface AuditRow {
 export interface TimelineEvent {
   at: string;
   entry?: Entry;
+  balance?: number;
+  reversible?: boolean;
+  reversed?: boolean;
+  /** The entry gives back what a charge didn't finally cost. */
+  settles?: boolean;
   purchase?: Purchase;
+  /** A purchase whose refund moved no coins. */
+  refund?: Purchase;
   rejection?: Rejection;
   inbox?: InboxRow;
   action?: AuditRow;
@@ -151,14 +168,37 @@ export interface Point {
   total: number;
 }
 
+export interface Reservation {
+  entryId: string;
+  settleBy: string;
+  amounts?: Amounts;
+}
+
+/** What a store says now of a subscription. */
+export interface Renewal {
+  trial: boolean;
+  inGrace: boolean;
+  renewalOff: boolean;
+}
+
+export interface UnmatchedRefund {
+  store: string;
+  orderId: string;
+  at: string;
+  why: string;
+  productId?: string;
+  receiptId?: string;
+}
+
 export interface Player {
   uid: string;
   /** Null if Firebase Auth couldn't be asked. */
   account: Account | null;
-  wallet: { seq: number; movingTo?: string; debtSince?: string; refunds?: number } | null;
+  wallet: { seq: number; movingTo?: string; debtSince?: string; refunds?: number; reservations?: Reservation[] } | null;
   balances: Record<string, Balance>;
   expiring?: { currency: string; amount: number; expiresAt: string }[];
   history: Record<string, Point[]>;
+  historyCut?: boolean;
   entitlements: { id: string; expiresAt: string | null }[];
   licenses: License[];
   incomplete?: boolean;
@@ -198,4 +238,14 @@ export interface Outcome {
   moved?: Amounts;
   balances: Amounts;
   replayed: boolean;
+  effect?: Effect;
+}
+
+/** All that an action changes, according to its dry run. */
+export interface Effect {
+  coins?: ({ uid: string; currency: string; debt?: number } & Balance)[];
+  access?: { uid: string; id: string; change: "gained" | "lost" | "longer" | "shorter"; until?: string }[];
+  owners?: { from: string; to: string }[];
+  receiptId?: string;
+  fingerprint: string;
 }

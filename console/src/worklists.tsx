@@ -2,10 +2,10 @@ import type { ComponentChildren } from "preact";
 import { holdAdvice } from "./advice";
 import * as format from "./format";
 import { usePages } from "./load";
-import { ListEnd, PlayerLink, Time, Title } from "./parts";
+import { Id, ListEnd, PlayerLink, Time, Title } from "./parts";
 import { to } from "./routes";
 import { AuditText, auditAmounts } from "./timeline";
-import type { AuditRow, Purchase, WalletRow } from "./types";
+import type { AuditRow, Operator, Purchase, UnmatchedRefund, WalletRow } from "./types";
 
 interface List {
   /** The view that adminLookup is asked for, and the page's address. */
@@ -16,11 +16,22 @@ interface List {
   cells(row: never): ComponentChildren;
 }
 
+const whyUnmatched: Record<string, string> = {
+  no_player: "No imported account token names the buyer.",
+  unknown_product: "The catalog doesn't have this product.",
+  unknown_purchase: "The store no longer describes this purchase.",
+  not_delivered: "The purchase was never acknowledged, so it may not have been delivered.",
+  before_cut_over: "The refund came just before the cut-over, so the previous backend may have taken the coins.",
+  reversed:
+    "The store reversed a refund that was never taken here. If the previous backend took the coins, give them back.",
+};
+
 export const workLists: List[] = [
   {
     name: "held",
     title: "Held purchases",
-    about: "Paid for, and not credited yet. Google refunds such a purchase after three days; Apple keeps the money.",
+    about:
+      "Paid for, and not credited yet. Some stores refund an unfinished purchase after a few days, and others keep the money.",
     empty: "No purchase is held.",
     cells: (purchase: Purchase) => (
       <>
@@ -67,6 +78,30 @@ export const workLists: List[] = [
     ),
   },
   {
+    name: "unmatchedRefunds",
+    title: "Unmatched refunds",
+    about:
+      "Refunds of the previous backend's purchases for which nothing was taken back. Find the order there. If the player still has its coins, take them back.",
+    empty: "No refund is unmatched.",
+    cells: (refund: UnmatchedRefund) => (
+      <>
+        <Time at={refund.at} />
+        <div>
+          {refund.receiptId ? (
+            <a href={to.purchase(refund.receiptId)}>
+              <Id>{refund.orderId}</Id>
+            </a>
+          ) : (
+            <Id>{refund.orderId}</Id>
+          )}{" "}
+          on {format.storeName(refund.store)}
+          <small>{whyUnmatched[refund.why] ?? refund.why}</small>
+        </div>
+        <bdi class="amount">{refund.productId}</bdi>
+      </>
+    ),
+  },
+  {
     name: "actions",
     title: "Operator actions",
     about: "Everything that operators did or were refused. The newest comes first.",
@@ -84,6 +119,10 @@ export const workLists: List[] = [
     ),
   },
 ];
+
+/** The lists that can have rows in this project. */
+export const listsFor = ({ movedIn }: Operator) =>
+  workLists.filter(({ name }) => movedIn || name !== "unmatchedRefunds");
 
 function debts(wallet: WalletRow) {
   return Object.fromEntries(Object.entries(format.totals(wallet.balances)).filter(([, n]) => n < 0));

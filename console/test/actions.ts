@@ -1,12 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import type { Page } from "playwright-core";
-import { shows, signedIn } from "./harness";
-
-/** The next call to a function takes effect, and its answer never arrives. */
-function loseAnswer(page: Page, name: string) {
-  return page.route(`**/${name}`, (route) => route.fetch().then(() => route.abort()), { times: 1 });
-}
+import { loseAnswer, shows, signedIn } from "./harness";
 
 test("a paid order without a record is found at the store and credited once", async (t) => {
   const s = await signedIn(t);
@@ -145,7 +139,7 @@ test("a transfer works by keyboard alone, and access moves from a purchase's pag
   await s.fill({ To: "third", Reason: "same person" });
   await s.press("Preview");
   await s.press("Move the access");
-  await shows(s.dialog, /No coins.*The access was moved/);
+  await shows(s.dialog, /No coins.*new loses pass.*The access was moved/);
   await s.open("player/third");
   await shows(s.page.getByRole("region", { name: "Entitlements" }), "pass");
 });

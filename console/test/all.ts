@@ -1,4 +1,7 @@
 // One process runs every test, so that they share a browser.
 import "./views";
 import "./actions";
+import "./support";
+import "./catalog";
+import "./draft";
 import "./signin";

@@ -9,10 +9,13 @@ appStore:
     - {bundleId: com.example.sleuth, appAppleId: 1234567890}
 currencies:
   gold: {}
+  booster: {}
 products:
   coins_100: {paid: 100}
   coins_500: {paid: 500, bonus: 50}
   monthly_pass: {kind: subscription, paid: 300, entitlement: pass}
+  remove_ads: {kind: permanent, entitlement: no_ads}
+timeZone: Asia/Tokyo
 items:
   story_manor: {price: 280}
   gold_pack: {price: 50, gives: {gold: 1000}, repeatable: true}

@@ -8,7 +8,7 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { after, type TestContext } from "node:test";
 import axe from "axe-core";
-import { chromium, type Locator } from "playwright-core";
+import { chromium, type Locator, type Page } from "playwright-core";
 
 const browser = await chromium.launch({
   executablePath: process.env.CHROMIUM,
@@ -21,6 +21,9 @@ const browser = await chromium.launch({
   ],
 });
 after(() => browser.close());
+
+/** The sandbox's clock moves only forward, and only a few years. */
+export const year = new Date().getUTCFullYear() + 1;
 
 export async function post(url: string, body: object, token = "") {
   const headers = { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) };
@@ -44,6 +47,14 @@ function world(url: string) {
       return { ...bought, ...(await call(uid, "verifyReceipt", { store, productId, receipt: bought.receipt })) };
     },
     spend: (uid: string, itemId: string) => call(uid, "spendCoins", { itemId, idempotencyKey: crypto.randomUUID() }),
+    /** Calls a function as the studio's servers do. */
+    server: async (name: string, data: object) => (await post(`${url}/${name}`, { data })).result,
+    /** Calls an operator function as somebody else than whoever is signed in. */
+    async colleague(name: string, data: object) {
+      const claims = { uid: "colleague", operator: true, catalog: true, allowance: { coins: 1000 } };
+      return (await post(`${url}/${name}`, { data }, (await control("token", claims)).idToken)).result;
+    },
+    entitlements: async (uid: string) => Object.keys((await stored(uid)).entitlements),
     grant: (uid: string, amount: number, reason = "daily reward") =>
       post(`${url}/grantCoins`, { data: { uid, amount, reason, idempotencyKey: crypto.randomUUID() } }),
     /** Checks a stored balance. */
@@ -52,6 +63,11 @@ function world(url: string) {
       assert.equal(paid + free, amount, `${uid}'s stored ${currency}`);
     },
   };
+}
+
+/** The next call to a function takes effect, and its answer never arrives. */
+export function loseAnswer(page: Page, name: string) {
+  return page.route(`**/${name}`, (route) => route.fetch().then(() => route.abort()), { times: 1 });
 }
 
 /** Waits until an element has a text. */
@@ -101,6 +117,8 @@ export async function start(t: TestContext, env: Record<string, string> = {}) {
     main: page.locator("main"),
     dialog: page.getByRole("dialog"),
     timeline: page.getByRole("region", { name: "Timeline" }).getByRole("listitem"),
+    follow: (name: string | RegExp) => page.getByRole("link", { name, exact: true }).first().click(),
+    focused: page.locator(":focus"),
     press: (name: string | RegExp) => button(name).first().click(),
     open: (address = "") => page.goto(`${url}/adminConsole/#/${address}`),
     async fill(fields: Record<string, string>) {

@@ -49,6 +49,11 @@ test("an operator signs in with a password, works, and is thrown out when revoke
   await s.search("Ann@Example.com");
   await shows(s.main, /Found by email address.*Player ann/);
   await s.page.reload();
+  await shows(s.main, "Player ann");
+  const tab = await s.page.context().newPage();
+  await tab.goto(s.page.url());
+  await shows(tab.locator("main"), "Player ann");
+  await tab.close();
   async function preview() {
     await s.press("Give…");
     await s.fill({ Amount: "50", Reason: "apology" });

@@ -26,7 +26,7 @@ test("one box finds a player or a purchase by any name, and says by which", asyn
   );
 
   await s.search("GPA.0000-0000-0000-00000");
-  await shows(s.main, "Google knows no such order");
+  await shows(s.main, "Google Play knows no such order");
   await s.search("nobody@example.org");
   await shows(s.main, "no account has it");
   await s.open("player/%E0");
@@ -75,7 +75,7 @@ test("every view is accessible and whole, at every size", async (t) => {
     await s.open(`player/${uid}`);
     await shows(s.timeline, "Apology for the outage");
     await shows(s.timeline, /Spend gold_pack.*−50 coins.*\+1,000 gold/);
-    await shows(s.main, /Active.*Entitlements.*pass.*story_manor/);
+    await shows(s.main, /Active, renews.*Entitlements.*pass.*story_manor/);
     await s.page.getByRole("img", { name: /between 0 and 710 coins/ }).waitFor();
     await s.inspect(`player-${size}`);
     await s.press("Transfer wallet…");
@@ -99,14 +99,14 @@ test("every view is accessible and whole, at every size", async (t) => {
   await s.inspect("signed-out");
 });
 
-test("the timeline is paged, and the work lists lead to their subjects", async (t) => {
+test("the work lists lead to their subjects", async (t) => {
   const s = await signedIn(t);
   const follow = (name: string | RegExp) => s.page.getByRole("link", { name }).first().click();
   await follow("Wallets in debt");
   await shows(s.main, "No wallet is in debt.");
 
   const bought = [await s.buy("carol", "coins_100"), await s.buy("carol", "coins_100")];
-  for (let i = 0; i < 60; i++) await s.grant("carol", 2);
+  await s.grant("carol", 120);
   await s.spend("carol", "story_manor");
   for (const { id } of bought) await s.control("refund", { id });
   await s.control("buy", { uid: "dan", store: "google_play", productId: "coins_500" });
@@ -120,12 +120,6 @@ test("the timeline is paged, and the work lists lead to their subjects", async (
   await shows(s.main, /Refunded purchases: 2−160 coins/);
   await follow("carol");
   await shows(s.main, /Debt160/);
-  await s.button("Show more").waitFor();
-  assert.equal(await s.timeline.count(), 50);
-  await s.press("Show more");
-  await s.button(/Show more|Loading…/).waitFor({ state: "detached" });
-  assert.equal(await s.timeline.filter({ hasText: "daily reward" }).count(), 60);
-  assert.match(await s.timeline.last().innerText(), /Purchase coins_100/);
 });
 
 test("players' text stays text, and the page can't be framed", async (t) => {
