@@ -41,7 +41,7 @@ func TestReadFeed(t *testing.T) {
 	row := `{"purchaseToken":"` + token + `","orderId":"GPA.1","voidedTimeMillis":"5"`
 	c, s := serve(t, routes{voidedPath: ok(`{"tokenPagination":{"nextPageToken":"p3"},
 		"voidedPurchases":[` + row + `,"voidedQuantity":2},null,` + row + `}]}`)})
-	feed := purchase.Feed{App: app, Reach: 29 * 24 * time.Hour}
+	feed := purchase.Feed{App: app, Reach: 29 * 24 * time.Hour, MaxPages: 12}
 	same(t, c.Feeds(), []purchase.Feed{feed})
 	got, next, err := c.ReadFeed(t.Context(), feed, time.UnixMilli(1), now.Add(time.Hour), "p2")
 	check(t, err, "")
