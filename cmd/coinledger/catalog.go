@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -70,7 +71,7 @@ func publishCommand(w outsideWorld) *cobra.Command {
 			var err error
 			if text, err = o.console.ReadFile(ctx, path, configfile.MaxCatalogSize); err == nil && !isSheet {
 				r.Catalog = string(text)
-				_, err = configfile.ParseCatalog(text)
+				_, err = configfile.ParseCatalog(text, time.Now())
 			}
 			if err != nil {
 				return fmt.Errorf("%s: %w", path, err)

@@ -4,6 +4,7 @@ import (
 	"io"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/coinledger/coinledger/shared/ledger/catalogstore"
 	"github.com/coinledger/coinledger/shared/ledger/configfile"
@@ -41,9 +42,9 @@ sales: [{from: 2099-01-01T00:00:00Z, until: 2099-01-02T00:00:00Z, items: {hint: 
 	o.run("", "catalog history").succeeds("spring")
 
 	shown := o.run("", "catalog show").succeeds("# Version 1", "hint: {price: {coins: 12}, repeatable: true}").out
-	got, err := configfile.ParseCatalog([]byte(shown))
+	got, err := configfile.ParseCatalog([]byte(shown), time.Time{})
 	o.must(err)
-	want, err := configfile.ParseCatalog([]byte(shop))
+	want, err := configfile.ParseCatalog([]byte(shop), time.Time{})
 	o.must(err)
 	if publish.Fingerprint(got) != publish.Fingerprint(want) {
 		t.Errorf("show printed another catalog:\n%s", shown)

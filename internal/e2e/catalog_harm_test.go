@@ -56,6 +56,19 @@ func TestASaleCannotMakeAnExchangeGain(t *testing.T) {
 	})
 }
 
+func TestAHarmfulSaleIsRefusedOnlyUntilItIsOver(t *testing.T) {
+	each(t, func(_ *testing.T, w *World) {
+		const shop = goldExchange + "products: {chest: {bonus: 200}}\n"
+		gaining, givingLess := saleOf(w, "items: {buy_gold: {price: 50}}"), saleOf(w, "products: {chest: {bonus: 50}}")
+		w.Advance(Day - time.Second)
+		wantUnpublished(w, Fields{"catalog": shop + gaining}, "gives more than it costs")
+		wantUnpublished(w, Fields{"catalog": shop + givingLess}, "less than usual")
+		w.Advance(time.Second)
+		publishElsewhere(w, shop+gaining).OK()
+		publishElsewhere(w, shop+givingLess).OK()
+	})
+}
+
 func TestASaleCannotGiveBuyersLess(t *testing.T) {
 	each(t, func(t *testing.T, w *World) {
 		const shop = "currencies: {gold: {}}\nproducts: {coins_100: {paid: 100, bonus: {coins: 200, gold: 5000}}}\n"
@@ -110,7 +123,7 @@ func TestADeploymentKeepsTheRulesOnEnds(t *testing.T) {
 		deploy := func(currencies, pattern string) {
 			t.Helper()
 			text := "project: demo-ends\naccountNamespace: 6f1c2a0e-8b7d-4c3a-9e55-0d2b7a4c1f90\n" + currencies
-			err := catalogstore.CheckDeployment([]byte(text), w.Now(), func(r catalogstore.Request, result any) error {
+			err := catalogstore.CheckDeployment([]byte(text), nil, w.Now(), func(r catalogstore.Request, result any) error {
 				answer := w.Nobody().Call("publishCatalog", r)
 				if answer.Result == nil {
 					return errors.New(answer.Message)

@@ -59,11 +59,13 @@ func (d *deployment) carryCatalogHistory(g *session) {
 // them back. It asks the running function only if an end has changed, so that a
 // deployment can still repair functions that don't answer.
 func (d *deployment) checkCurrencyEnds(g *session, previous *catalog.Catalog) {
-	changed := func(id string) bool { return !d.Config.Currencies[id].EndsAt.Equal(previous.Currencies[id].EndsAt) }
+	changed := func(id string) bool {
+		return !d.Config.Currencies[id].EndsAt.Equal(cmp.Or(previous.Currencies[id].EndsAt, previous.Removed[id].EndsAt))
+	}
 	if !d.current(catalogFunction).ours() || !slices.ContainsFunc(d.Config.CurrencyIDs(), changed) || g.err != nil {
 		return
 	}
-	err := catalogstore.CheckDeployment(d.ConfigText, d.Now(), func(r catalogstore.Request, result any) error { return d.callCatalog(g.ctx, r, result) })
+	err := catalogstore.CheckDeployment(d.ConfigText, previous.Removed, d.Now(), func(r catalogstore.Request, result any) error { return d.callCatalog(g.ctx, r, result) })
 	// gcloud doesn't show the function's own words.
 	if failed, ok := errors.AsType[*commandError](err); ok && strings.Contains(failed.output, "400 Client Error") {
 		g.refuse("%s gives an endsAt to a currency that players hold, and they would lose coins that they must keep. To see which: %s",

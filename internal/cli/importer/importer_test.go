@@ -15,7 +15,7 @@ import (
 
 func check(t *testing.T, text string) (*File, []player, error) {
 	t.Helper()
-	c, err := configfile.ParseCatalog([]byte("currencies: {gold: {}, candy: {endsAt: 2030-01-01T00:00:00Z}}"))
+	c, err := configfile.ParseCatalog([]byte("currencies: {gold: {}, candy: {endsAt: 2030-01-01T00:00:00Z}}"), time.Time{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -89,6 +89,23 @@ func TestARemovedCurrencyStillEnds(t *testing.T) {
 	equal(t, "candy has ended", p.serving().HasEnded("candy", time.Date(2026, 11, 1, 0, 0, 0, 0, time.UTC)), true)
 }
 
+func TestARemovedCurrencyThatHasEndedCannotReturn(t *testing.T) {
+	const ended = playOnly + "currencies: {candy: {endsAt: 2026-01-01T00:00:00Z}}\n"
+	p := newProject(t, ended)
+	p.deploy(again)
+	p.config = playOnly
+	p.deploy(again)
+	live, err := backend.New(backend.Options{Config: p.serving(), Now: func() time.Time { return p.now }})
+	check(t, err)
+	p.live = live
+	for _, candy := range []string{"{}", "{endsAt: 2030-01-01T00:00:00Z}"} {
+		p.config = playOnly + "currencies: {candy: " + candy + "}\n"
+		p.refuses(again, "can't be brought back")
+	}
+	p.config = ended
+	p.deploy(again)
+}
+
 func TestADeploymentEndsNoCoinsThatPlayersMustKeep(t *testing.T) {
 	const candy = playOnly + "currencies:\n  candy: "
 	p := newProject(t, candy+"{}\n")

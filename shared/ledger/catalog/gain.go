@@ -67,7 +67,7 @@ func (c checker) exchanges() (all []*exchange) {
 		}
 		opens, closes := c.available(item)
 		e := &exchange{item: id, sale: sale,
-			from: slices.MaxFunc([]time.Time{from, opens}, time.Time.Compare), until: slices.MinFunc([]time.Time{until, closes}, time.Time.Compare)}
+			from: slices.MaxFunc([]time.Time{from, opens, c.now}, time.Time.Compare), until: slices.MinFunc([]time.Time{until, closes}, time.Time.Compare)}
 		for currency, amount := range item.Gives.Plus(item.Price, -1) {
 			i, _ := slices.BinarySearch(currencies, currency)
 			e.net = append(e.net, netAmount{i, amount})
@@ -93,17 +93,27 @@ func (c checker) exchanges() (all []*exchange) {
 // checkGains needs a catalog that has no other mistake.
 func (c checker) checkGains() *Mistake {
 	exchanges := c.exchanges()
-	times := []time.Time{always, forever}
+	times := []time.Time{c.now, forever}
 	for _, e := range exchanges {
 		times = append(times, e.from, e.until)
 	}
 	slices.SortFunc(times, time.Time.Compare)
 	start := newValuation(len(c.CurrencyIDs()), exchanges)
-	if found := findGain(start, nil, exchanges, slices.CompactFunc(times, time.Time.Equal)); found != nil {
+	most := maxSearch / len(c.CurrencyIDs())
+	s := search{splitsLeft: most}
+	if found := s.findGain(start, nil, exchanges, slices.CompactFunc(times, time.Time.Equal)); found != nil {
 		return c.describeGain(withoutBystanders(start, found))
 	}
-	return nil
+	return MistakeIf(s.splitsLeft < 0, "has too many periods whose exchanges would gain if they were open together: with %d currencies, "+
+		"about %d can be checked; publish the later sales nearer to their time, or give their items a limit", len(c.CurrencyIDs()), most).In("sales")
 }
+
+// maxSearch keeps the check within seconds. It bounds how often the time is halved,
+// multiplied by the number of currencies, since each half takes longer with more of them.
+const maxSearch = 15_000
+
+// search has given up once splitsLeft is negative.
+type search struct{ splitsLeft int }
 
 // findGain returns a mix that gains at some moment between the first and the last
 // of times, or nil. The standing exchanges are open all that while, and v already
@@ -112,7 +122,7 @@ func (c checker) checkGains() *Mistake {
 // Exchanges that are never open together make no mix: what a player wins by waiting
 // for the next sale is limited by the number of sales. But most catalogs would be
 // safe even if all of their sales ran at once, so that is tried before the time is halved.
-func findGain(v valuation, standing, others []*exchange, times []time.Time) mix {
+func (s *search) findGain(v valuation, standing, others []*exchange, times []time.Time) mix {
 	from, until, fitted := times[0], times[len(times)-1], len(standing)
 	var passing []*exchange
 	for _, e := range others {
@@ -131,11 +141,14 @@ func findGain(v valuation, standing, others []*exchange, times []time.Time) mix 
 	if _, found = v.fit(together, len(standing)); found == nil {
 		return nil
 	}
+	if s.splitsLeft--; s.splitsLeft < 0 {
+		return nil
+	}
 	standing = together[:len(standing)] // with room to append to, so that no half copies it
-	if found = findGain(v, standing, passing, times[:len(times)/2+1]); found != nil {
+	if found = s.findGain(v, standing, passing, times[:len(times)/2+1]); found != nil || s.splitsLeft < 0 {
 		return found
 	}
-	return findGain(v, standing, passing, times[len(times)/2:])
+	return s.findGain(v, standing, passing, times[len(times)/2:])
 }
 
 // maxExplained is the most items of a mix whose numbers a person would still follow.
@@ -160,7 +173,7 @@ func (c checker) describeGain(m mix) *Mistake {
 	slices.SortFunc(m, func(a, b part) int { return cmp.Compare(a.item, b.item) })
 	blamed := m[0]
 	for _, p := range m {
-		if p.sale != nil && (blamed.sale == nil || p.from.After(blamed.from)) {
+		if p.sale != nil && (blamed.sale == nil || p.sale.From.After(blamed.sale.From)) {
 			blamed = p
 		}
 	}
@@ -182,9 +195,6 @@ func (c checker) describeGain(m mix) *Mistake {
 		when, whom = when+" when it is bought together with "+strings.Join(partners, ", "), "one of them"
 	}
 	fix := "raise the price, or give " + whom + " a limit or serverOnly: true"
-	if blamed.sale != nil {
-		fix += ", or remove the sale if it is over"
-	}
 	return MistakeIf(true, "gives more than it costs%s%s, and any player could repeat that without end; %s", when, c.example(m), fix).In(path...)
 }
 

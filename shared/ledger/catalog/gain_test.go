@@ -40,7 +40,7 @@ items:
 		"  a: {price: 999999999, gives: {ore: 1000000000}, repeatable: true}\n  b: {price: {ore: 999999999}, gives: 999999998, repeatable: true}": "",
 		"  a: {price: 999999998, gives: {ore: 999999999}, repeatable: true}\n  b: {price: {ore: 1000000000}, gives: 999999999, repeatable: true}": `^line 5: items.a .* with b `,
 	} {
-		_, err := configfile.ParseCatalog([]byte(shop + more))
+		_, err := configfile.ParseCatalog([]byte(shop+more), time.Time{})
 		if (err == nil) != (want == "") || !regexp.MustCompile(want).MatchString(fmt.Sprint(err)) {
 			t.Errorf("%s\ngot %v, want %q", more, err, want)
 		}
@@ -105,7 +105,7 @@ func TestTheCheckForGainsAgreesWithTryingEveryMix(t *testing.T) {
 			}
 			return false
 		}
-		m := catalog.Check(c)
+		m := catalog.Check(c, time.Time{})
 		if want := gains(func(string) bool { return true }); want != (m != nil) {
 			t.Fatalf("seed %d: a mix gains: %t, and the check says %v", seed, want, m)
 		}
@@ -184,13 +184,23 @@ func withRivalSales(c *catalog.Catalog) *catalog.Catalog {
 
 func TestOneGainIsFoundAmongManyCurrencies(t *testing.T) {
 	c := withRivalSales(market(20, 2000, 40))
-	if m := catalog.Check(c); m != nil {
+	if m := catalog.Check(c, time.Time{}); m != nil {
 		t.Fatal(m)
 	}
 	c = withRivalSales(market(20, 2000, 40))
 	c.Sales[30].Until = c.Sales[30].Until.Add(time.Second)
-	if m := catalog.Check(c); m == nil || !strings.HasPrefix(m.Error(), "sales.31.items.i31 gives more") {
+	if m := catalog.Check(c, time.Time{}); m == nil || !strings.HasPrefix(m.Error(), "sales.31.items.i31 gives more") {
 		t.Errorf("got %v", m)
+	}
+}
+
+func TestTooManyRivalSalesAreRefusedUntilSomeAreOver(t *testing.T) {
+	c := withRivalSales(market(catalog.MaxCurrencies, 400, 400))
+	if m := catalog.Check(c, time.Time{}); m == nil || !strings.HasPrefix(m.Error(), "sales has too many periods") {
+		t.Errorf("got %v", m)
+	}
+	if m := catalog.Check(c, c.Sales[380].From); m != nil {
+		t.Error(m)
 	}
 }
 
@@ -208,7 +218,7 @@ func TestARingThroughEveryCurrencyIsJudgedExactly(t *testing.T) {
 			c.Items[fmt.Sprint("i", i)] = catalog.Item{Repeatable: true,
 				Price: catalog.Amounts{fmt.Sprint("c", i): price}, Gives: catalog.Amounts{fmt.Sprint("c", (i+1)%catalog.MaxCurrencies): gives}}
 		}
-		if m := catalog.Check(c); (m != nil) != (extra > 0) {
+		if m := catalog.Check(c, time.Time{}); (m != nil) != (extra > 0) {
 			t.Errorf("with %d extra: %.200v", extra, m)
 		}
 	}
@@ -224,7 +234,7 @@ func BenchmarkCheckOf50000Items(b *testing.B) {
 	run := func(name string, c *catalog.Catalog) {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				if m := catalog.Check(c); m != nil {
+				if m := catalog.Check(c, time.Time{}); m != nil {
 					b.Fatal(m)
 				}
 			}
@@ -234,6 +244,13 @@ func BenchmarkCheckOf50000Items(b *testing.B) {
 	run("5 currencies, 5000 sales", market(5, 50_000, 5000))
 	run("100 currencies, 5000 sales", market(100, 50_000, 5000))
 	run("5 currencies, 1000 rival sales", withRivalSales(market(5, 50_000, 1000)))
-	run("100 currencies, 1000 rival sales", withRivalSales(market(100, 50_000, 1000)))
+	run("100 currencies, 140 rival sales", withRivalSales(market(100, 50_000, 140)))
+	b.Run("100 currencies, 5000 rival sales, refused", func(b *testing.B) {
+		for c := withRivalSales(market(100, 50_000, 5000)); b.Loop(); {
+			if catalog.Check(c, time.Time{}) == nil {
+				b.Fatal("it was accepted")
+			}
+		}
+	})
 	run("100 currencies, all at par", atPar(100, 50_000))
 }

@@ -28,11 +28,15 @@ var (
 	planID      = regexp.MustCompile(`^([a-z0-9][a-z0-9_.-]{0,62}|P[0-9]+[DWMY])$`)
 )
 
-type checker struct{ *Catalog }
+type checker struct {
+	*Catalog
+	now time.Time
+}
 
-// Check returns the catalog's first mistake, or nil.
-func Check(whole *Catalog) *Mistake {
-	c := checker{whole}
+// Check returns the catalog's first mistake, or nil. What is over by now can't
+// hurt any more, so only its form is checked.
+func Check(whole *Catalog, now time.Time) *Mistake {
+	c := checker{whole, now}
 	entitlements := map[string]bool{}
 	for _, product := range c.Products {
 		entitlements[product.Entitlement] = true
@@ -155,6 +159,9 @@ func (c checker) checkSale(s Sale) *Mistake {
 					_, listed := p.Plans[plan]
 					return cmp.Or(MistakeIf(!listed, "is not among the product's plans; add it there first"), c.checkTerms(p, written, p.TermsOf(plan, sale)))
 				}).In("plans"))
+			if !s.Until.After(c.now) {
+				return m
+			}
 			for _, plan := range append([]string{""}, slices.Sorted(maps.Keys(p.Plans))...) {
 				m = cmp.Or(m, c.checkNoLess(p, plan, sale, s.From))
 			}

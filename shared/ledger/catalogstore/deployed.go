@@ -17,8 +17,9 @@ var refusedEnd = regexp.MustCompile(`currencies\.(\w+)\.endsAt (.*)`)
 // CheckDeployment holds a configuration file to the rules on ending a currency, as
 // a publication would be. Until the first publication, deploying is what replaces the catalog.
 // call sends a request to the publishCatalog that is running, which may be an earlier release's.
-func CheckDeployment(text []byte, now time.Time, call func(r Request, result any) error) error {
-	cfg, err := configfile.Parse(text)
+// removed has the currencies with an end that earlier deployments took out of the file.
+func CheckDeployment(text []byte, removed map[string]catalog.Currency, now time.Time, call func(r Request, result any) error) error {
+	cfg, err := configfile.ParseAt(text, now)
 	if err != nil {
 		return err
 	}
@@ -27,7 +28,7 @@ func CheckDeployment(text []byte, now time.Time, call func(r Request, result any
 		return err
 	}
 	previous := &catalog.Catalog{Currencies: running.Catalog.Currencies, Products: running.Catalog.Products, Sales: running.Catalog.Sales}
-	past := publish.Currencies{}.After(previous)
+	past := publish.Currencies{}.After(&catalog.Catalog{Currencies: removed}).After(previous)
 	if m := past.Check(previous, cfg.Catalog, nil, now); m != nil {
 		return configfile.WithLine(text, m)
 	}

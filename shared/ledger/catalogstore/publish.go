@@ -65,12 +65,12 @@ func (s store) requested(ctx context.Context, r Request) (*catalog.Catalog, erro
 		// An earlier release may have stored it, with fewer checks.
 		content := publish.ContentOf(c)
 		c = &catalog.Catalog{Currencies: c.Currencies, Products: c.Products, Items: content.Items, Sales: content.Sales, TimeZone: c.TimeZone}
-		if m := catalog.Check(c); m != nil {
+		if m := catalog.Check(c, s.Now()); m != nil {
 			return nil, r.refusal(m)
 		}
 		return c, nil
 	}
-	c, err := configfile.ParseCatalog([]byte(r.Catalog))
+	c, err := configfile.ParseCatalog([]byte(r.Catalog), s.Now())
 	if err != nil {
 		return nil, invalid("%v", err)
 	}

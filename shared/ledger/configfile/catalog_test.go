@@ -49,7 +49,7 @@ timeZone: Asia/Seoul
 	got := map[string]*catalog.Catalog{"the configuration": parse(t, minimal+yaml).Catalog}
 	for _, text := range []string{yaml, "project: Not Checked\nlimits: [1]" + yaml, string(compact), string(indented)} {
 		var err error
-		if got[text], err = configfile.ParseCatalog([]byte(text)); err != nil {
+		if got[text], err = configfile.ParseCatalog([]byte(text), time.Time{}); err != nil {
 			t.Fatalf("%s\n%v", text, err)
 		}
 	}
@@ -112,11 +112,11 @@ func TestABadCatalogIsRefusedWithItsLineAndFix(t *testing.T) {
 		"items: {i: {price: " + strings.Repeat("1", 2000) + "}}":                                       `longer than 1,024 bytes`,
 		"limits: &a {" + repeat(1000, "c%d: 1,") + "}\nitems:\n" + repeat(700, "  i%d: {price: *a}\n"): `aliases written out, has more than 650,000`,
 	} {
-		if c, err := configfile.ParseCatalog([]byte(text)); c != nil || err == nil || !regexp.MustCompile(want).MatchString(err.Error()) {
+		if c, err := configfile.ParseCatalog([]byte(text), time.Time{}); c != nil || err == nil || !regexp.MustCompile(want).MatchString(err.Error()) {
 			t.Errorf("%.300s\ngot %v, want %s", text, err, want)
 		}
 	}
-	if _, err := configfile.ParseCatalog([]byte(goods + sale(1, 2, item) + sale(2, 3, item) + sale(1, 3, product))); err != nil {
+	if _, err := configfile.ParseCatalog([]byte(goods+sale(1, 2, item)+sale(2, 3, item)+sale(1, 3, product)), time.Time{}); err != nil {
 		t.Errorf("sales that only touch, or are of different things: %v", err)
 	}
 }
@@ -134,7 +134,7 @@ func TestAnItemThatGivesWithoutEndIsRefused(t *testing.T) {
 		"{price: 0, gives: 5, repeatable: true, serverOnly: true}":            0,
 		"{price: 1, gives: 5, repeatable: true, paidOnly: true}":              0,
 	} {
-		_, err := configfile.ParseCatalog([]byte("currencies: {gold: {}}\nitems:\n  i: " + item))
+		_, err := configfile.ParseCatalog([]byte("currencies: {gold: {}}\nitems:\n  i: "+item), time.Time{})
 		refused := regexp.MustCompile(fmt.Sprintf(`^line %d: .*gives more than it costs.*limit`, line)).MatchString(fmt.Sprint(err))
 		if line == 0 && err != nil || line != 0 && !refused {
 			t.Errorf("%s: %v", item, err)
@@ -163,7 +163,7 @@ sales:
 		"chest: {paid: 330, bonus: {gold: 5000}, firstBonus: 0}": "",
 		"pass: {paid: 400}":                                      "",
 	} {
-		_, err := configfile.ParseCatalog([]byte(shop + sale))
+		_, err := configfile.ParseCatalog([]byte(shop+sale), time.Time{})
 		if (err == nil) != (want == "") || !regexp.MustCompile(want).MatchString(fmt.Sprint(err)) {
 			t.Errorf("%s: got %v, want %q", sale, err, want)
 		}
@@ -179,7 +179,7 @@ func TestTextThatIsCostlyToParseIsRefusedUnparsed(t *testing.T) {
 	} {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		_, err := configfile.ParseCatalog([]byte(text))
+		_, err := configfile.ParseCatalog([]byte(text), time.Time{})
 		runtime.ReadMemStats(&after)
 		if allocated := after.TotalAlloc - before.TotalAlloc; err == nil || allocated > 20<<20 {
 			t.Errorf("%.20q: allocated %d MiB, and got %v", text, allocated>>20, err)

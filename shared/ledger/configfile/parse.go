@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -36,7 +37,10 @@ type keyword string
 
 // Parse checks the text of a coinledger.yaml and fills in the defaults. An
 // error names the line of a mistake and says how to fix it.
-func Parse(text []byte) (*config.Config, error) {
+func Parse(text []byte) (*config.Config, error) { return ParseAt(text, time.Now()) }
+
+// ParseAt is Parse at a given time, which says what sales are over.
+func ParseAt(text []byte, now time.Time) (*config.Config, error) {
 	if len(text) > 1<<20 {
 		return nil, errors.New("the file is larger than 1 MiB; check that it is the configuration, and shorten it")
 	}
@@ -45,7 +49,7 @@ func Parse(text []byte) (*config.Config, error) {
 		TestPurchases: config.TestPurchases{PerProduct: 3}, Limits: config.Limits{RequestsPerMinute: 300, StoreLookupsPerMinute: 30},
 	}}
 	if err := read(text, &f, nil, func() *catalog.Mistake {
-		return cmp.Or(f.check(), checkCatalog(f.Catalog), checkAdMob(f.AdMob, f.Catalog).In("admob"))
+		return cmp.Or(f.check(), checkCatalog(f.Catalog, now), checkAdMob(f.AdMob, f.Catalog).In("admob"))
 	}); err != nil {
 		return nil, err
 	}
@@ -55,9 +59,9 @@ func Parse(text []byte) (*config.Config, error) {
 	return c, nil
 }
 
-// ParseCatalog is Parse for the catalog alone, in YAML or JSON. It ignores the
+// ParseCatalog is ParseAt for the catalog alone, in YAML or JSON. It ignores the
 // file's other settings, but not an unknown key, which may be a mistyped "items".
-func ParseCatalog(text []byte) (*catalog.Catalog, error) {
+func ParseCatalog(text []byte, now time.Time) (*catalog.Catalog, error) {
 	if len(text) > MaxCatalogSize {
 		return nil, errors.New("the catalog is larger than 8 MiB; remove past sales and items that are no longer sold")
 	}
@@ -66,7 +70,7 @@ func ParseCatalog(text []byte) (*catalog.Catalog, error) {
 	own, _ := keysOf(reflect.TypeFor[catalog.Catalog]())
 	settings = slices.DeleteFunc(settings, func(key string) bool { return slices.Contains(own, key) })
 	if err := read(text, c, settings, func() *catalog.Mistake {
-		return cmp.Or(catalog.MistakeIf(c.Products == nil && c.Items == nil && c.Currencies == nil, "has no catalog; add products or items"), checkCatalog(c))
+		return cmp.Or(catalog.MistakeIf(c.Products == nil && c.Items == nil && c.Currencies == nil, "has no catalog; add products or items"), checkCatalog(c, now))
 	}); err != nil {
 		return nil, err
 	}
@@ -74,12 +78,12 @@ func ParseCatalog(text []byte) (*catalog.Catalog, error) {
 }
 
 // checkCatalog fills in the catalog's defaults and validates it.
-func checkCatalog(c *catalog.Catalog) *catalog.Mistake {
+func checkCatalog(c *catalog.Catalog, now time.Time) *catalog.Mistake {
 	for id, product := range c.Products {
 		product.Kind = cmp.Or(product.Kind, catalog.Consumable)
 		c.Products[id] = product
 	}
-	return catalog.Check(c)
+	return catalog.Check(c, now)
 }
 
 func (f *file) check() *catalog.Mistake {

@@ -16,7 +16,7 @@ import (
 
 func parse(t *testing.T, text string) *catalog.Catalog {
 	t.Helper()
-	c, err := configfile.ParseCatalog([]byte(text))
+	c, err := configfile.ParseCatalog([]byte(text), time.Time{})
 	if err != nil {
 		t.Fatal(err)
 	}
