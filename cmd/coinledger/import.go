@@ -105,10 +105,10 @@ func runImport(ctx context.Context, out *console.Console, env *boot.Env, path st
 		importer.Result
 		DryRun bool `json:"dryRun"`
 	}{file.Totals, result, dryRun}, t)
-	if err == nil && len(result.Moving) > 0 {
-		err = fmt.Errorf("the wallets of %q are being transferred; run the import again for them", result.Moving)
+	if err != nil {
+		return err
 	}
-	return err
+	return result.Unfinished()
 }
 
 func totalsTable(path string, totals importer.Totals) console.Table {

@@ -259,6 +259,26 @@ func TestAPeriodAtTheCutOverIsPaidByOneBackend(t *testing.T) {
 	}
 }
 
+func TestALateImportCannotPayAPeriodAgain(t *testing.T) {
+	eachStore(t, func(t *testing.T, w *World, store string) {
+		a, began := w.Player("a"), w.Now()
+		cutOverIn(w, month-time.Hour)
+		r := buyEarlier(w, store, sale{product: "monthly_pass", token: oldID})
+		importA(w, 300, passUntil(began.Add(month)))
+		w.Advance(month)
+		a.Verify(renewNow(w, r)).WantCredit(300, false)
+
+		late := importPlayers(w, "uid,paid,entitlements\na,650,"+passUntil(began.Add(2*month))+"\nb,5,\n")
+		same(t, "left out", late.PaidHere, []string{"a"})
+		same(t, "the command fails", late.Unfinished() != nil, true)
+		a.WantBalance(600, 0)
+		w.Player("b").WantBalance(5, 0)
+
+		importA(w, 350, passUntil(began.Add(month+time.Hour))) // an end that covers no further period may change
+		a.WantBalance(650, 0)
+	})
+}
+
 func TestAnImportedEndWithholdsNoLaterPeriod(t *testing.T) {
 	each(t, func(_ *testing.T, w *World) {
 		a := w.Player("a")

@@ -95,6 +95,23 @@ func TestARowOfZerosIsRememberedThroughAnErasureOrATransfer(t *testing.T) {
 	})
 }
 
+func TestALaterImportLeavesOutAnErasedPlayerWhoCameBack(t *testing.T) {
+	each(t, func(t *testing.T, w *World) {
+		importPlayers(w, "uid,paid\nless,100\nmore,100\nmoved,100\n")
+		transfer(w, w.Player("moved"), w.Player("heir"), "k").OK()
+		uids := []string{"less", "more", "moved"}
+		for _, uid := range uids {
+			erase(w, w.Player(uid)).OK()
+			w.Grant(uid, "welcome", 7).OK()
+		}
+		same(t, "erased", importPlayers(w, "uid,paid\nless,40\nmore,500\nmoved,130\n").Erased, 2)
+		for _, uid := range uids {
+			w.Player(uid).WantBalance(0, 7)
+		}
+		w.Player("heir").WantBalance(130, 0)
+	})
+}
+
 func TestAnImportFindsAWalletWhoseEarlierAccountsWereErased(t *testing.T) {
 	each(t, func(t *testing.T, w *World) {
 		a, b, c := w.Player("a"), w.Player("b"), w.Player("c")

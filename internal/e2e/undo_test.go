@@ -6,6 +6,7 @@ import (
 	"time"
 
 	. "github.com/coinledger/coinledger/internal/e2e/backendtest"
+	"github.com/coinledger/coinledger/internal/fake/dbtest"
 	"github.com/coinledger/coinledger/shared/ledger/wallet"
 	"github.com/coinledger/coinledger/shared/platform/db"
 	"github.com/coinledger/coinledger/shared/platform/doc"
@@ -83,6 +84,34 @@ func TestAReversedRefundGivesBackTheFreeCoinsThatPaidForIt(t *testing.T) {
 			waitAndOpen(w, a, Day)
 			a.WantBalance(0, 70)
 		}
+	})
+}
+
+func TestAReversedRefundUndoesTheSettlementsOfFormat2(t *testing.T) {
+	each(t, func(t *testing.T, w *World) {
+		w.Configure(plainPacks)
+		a := w.Player("a")
+		receipt := buy(a, Apple, "coins_500")
+		take(w, a, "all", Fields{"amount": 500}).OK()
+		w.Grant("a", "before", 200).OK()
+		refund(w, receipt, 0)
+		w.Deliver()
+		w.Grant("a", "after", 70).OK()
+
+		stored := w.Dump()
+		for _, fields := range stored {
+			delete(fields, "debts")
+			for _, part := range []Fields{fields, Fields(fields).Map("credit")} {
+				if delete(part, "takenBack"); part["format"] != nil {
+					part["format"] = int64(2)
+				}
+			}
+		}
+		dbtest.Put(t, w.Raw, stored)
+
+		reverse(w, receipt)
+		w.Deliver()
+		a.WantBalance(0, 270)
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/coinledger/coinledger/shared/ledger/catalog"
 	"github.com/coinledger/coinledger/shared/ledger/wallet"
 	"github.com/coinledger/coinledger/shared/platform/doc"
+	"github.com/coinledger/coinledger/shared/purchases/credit"
 )
 
 // imported is what has been imported for a player so far. A later import posts
@@ -23,6 +24,9 @@ type imported struct {
 	Entitlements map[string]wallet.Cause `firestore:"entitlements,omitempty"`
 	Tokens       []string                `firestore:"tokens,omitempty"` // hashes, since one may be a uid
 	Country      string                  `firestore:"country,omitempty"`
+	// EntryID is an entry that an import wrote in the player's own wallet. A wallet
+	// without it has been erased since, even if the same uid has opened another.
+	EntryID string `firestore:"entryId,omitempty"`
 	// At is when format 2 first imported the player. It ignored the transfers before that, so later imports do too.
 	At time.Time `firestore:"at,omitempty"`
 }
@@ -51,6 +55,7 @@ const (
 	erased
 	elsewhere // a transfer may have taken the wallet to another, which then needs the row
 	moving
+	paidTwice // the row has a subscription's period whose coins were given here
 )
 
 // task is a row, and the wallet that it goes to.
@@ -62,8 +67,8 @@ type task struct {
 
 // decide brings one player's wallet in line with their row. has says which
 // columns the file has. It is pure.
-func decide(t wallet.Tx, p task, has func(currency, field string) bool, attempt string) (outcome, error) {
-	w, before := t.Wallet(p.wallet), openImported(t, p.uid)
+func decide(t credit.Tx, p task, has func(currency, field string) bool, attempt string) (outcome, error) {
+	w, before := t.Wallet(p.wallet), openImported(t.Tx, p.uid)
 	after, err := before.updated(p.player, has)
 	if err != nil {
 		return outcome{}, err
@@ -78,17 +83,21 @@ func decide(t wallet.Tx, p task, has func(currency, field string) bool, attempt 
 	gained, lost := changedIDs(after.Entitlements, before.Entitlements), changedIDs(before.Entitlements, after.Entitlements)
 	needsEntry := len(changes)+len(gained)+len(lost) > 0
 
-	gone := wallet.IsErased(p.wallet) || wallet.IsErased(w.MovingTo) || before.Revision > 0 && !w.Exists()
-	switch {
 	// Even a row of zeros creates a wallet. Only that lets a later import see that it was erased.
-	case before.Revision > 0 && !needsEntry && slices.Equal(after.Tokens, before.Tokens) && after.Country == before.Country:
+	if before.Revision > 0 && !needsEntry && slices.Equal(after.Tokens, before.Tokens) && after.Country == before.Country {
 		return outcome{status: unchanged}, nil
+	}
+	gone := wallet.IsErased(p.wallet) || wallet.IsErased(w.MovingTo) || before.Revision > 0 && !w.Exists() ||
+		p.wallet == p.uid && before.EntryID != "" && t.Entry(p.uid, before.EntryID).Seq == 0
+	switch {
 	case w.MovingTo != "" && !gone:
 		return outcome{status: moving}, nil
 	case (gone || w.Transfers > 0) && !p.followed:
 		return outcome{status: elsewhere, since: before.At, gone: gone}, nil
 	case gone:
 		return outcome{status: erased}, nil
+	case w.Exists() && slices.ContainsFunc(gained, func(id string) bool { return t.PaidHereAlready(p.wallet, id, after.Entitlements[id].ExpiresAt) }):
+		return outcome{status: paidTwice}, nil
 	}
 
 	after.Revision = before.Revision + 1
@@ -110,6 +119,9 @@ func decide(t wallet.Tx, p task, has func(currency, field string) bool, attempt 
 		posted, err := t.Post(request, wallet.Content(key), func() (wallet.Change, error) { return change, nil })
 		if err != nil {
 			return outcome{}, err
+		}
+		if p.wallet == p.uid {
+			after.EntryID = posted.EntryID
 		}
 		for _, id := range lost {
 			t.Entitlement(p.wallet, id).Remove(before.Entitlements[id])

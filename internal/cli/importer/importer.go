@@ -19,6 +19,7 @@ import (
 	"github.com/coinledger/coinledger/shared/ledger/wallet"
 	"github.com/coinledger/coinledger/shared/platform/fault"
 	"github.com/coinledger/coinledger/shared/platform/sheet"
+	"github.com/coinledger/coinledger/shared/purchases/credit"
 )
 
 const (
@@ -34,10 +35,26 @@ type Result struct {
 	Posted    Sums     `json:"posted"`
 	Revoked   int      `json:"entitlementsTakenAway"`
 	Moving    []string `json:"moving,omitempty"` // uids to try again, since their wallets are being transferred
+	// PaidHere are the uids that were left out, since their rows have a period whose coins coinledger has given.
+	PaidHere []string `json:"paidHere,omitempty"`
 }
 
 // Done is how many rows have been dealt with.
-func (r Result) Done() int { return r.Changed + r.Unchanged + r.Erased + len(r.Moving) }
+func (r Result) Done() int {
+	return r.Changed + r.Unchanged + r.Erased + len(r.Moving) + len(r.PaidHere)
+}
+
+// Unfinished says which rows need another run, or returns nil.
+func (r Result) Unfinished() (err error) {
+	if len(r.Moving) > 0 {
+		err = fmt.Errorf("the wallets of %q are being transferred; run the import again for them", r.Moving)
+	}
+	if len(r.PaidHere) > 0 {
+		err = errors.Join(err, fmt.Errorf("the rows of %q were left out, because coinledger has already given the coins of their subscription's "+
+			"latest period; take that period's coins out of each row, give the entitlement the end of the period before, and run the import again", r.PaidHere))
+	}
+	return err
+}
 
 // run is one pass over a checked file.
 type run struct {
@@ -111,7 +128,7 @@ func (r *run) commit(ctx context.Context, lane string, tasks []task) (writes int
 	decideAll := func(t wallet.Tx) ([]decided, error) {
 		all := make([]decided, len(tasks))
 		for i, task := range tasks {
-			all[i].outcome, all[i].err = decide(t, task, r.parser.has, attempt)
+			all[i].outcome, all[i].err = decide(credit.Tx{Tx: t, Config: r.env.Config}, task, r.parser.has, attempt)
 		}
 		return all, nil
 	}
@@ -160,6 +177,8 @@ func (r *run) count(uid string, o outcome) {
 		r.result.Erased++
 	case moving:
 		r.result.Moving = append(r.result.Moving, uid)
+	case paidTwice:
+		r.result.PaidHere = append(r.result.PaidHere, uid)
 	default:
 		r.result.Unchanged++
 	}

@@ -160,9 +160,27 @@ func (t Tx) post(r *Record, kind wallet.Kind) {
 		changes[currency], g.Net = kept.Minus(g.Net), kept
 	})
 	if changes = changes.NonZero(); len(changes) > 0 {
+		if kind == wallet.RefundReversal && (r.Credit.Format < wallet.Format || r.Credit.TakenBack.Seq == 0) {
+			t.recallRefund(r)
+		}
 		r.Entries++
 	}
-	t.appendEntries(r, fmt.Sprintf("%s-%d", r.ID, r.Entries), r.entry(kind, r.Credit.Source), changes, &r.Credit.TakenBack)
+	t.appendEntries(r, r.entryID(r.Entries), r.entry(kind, r.Credit.Source), changes, &r.Credit.TakenBack)
+}
+
+func (r *Record) entryID(n int64) string { return fmt.Sprintf("%s-%d", r.ID, n) }
+
+// recallRefund prepares the reversal of a refund from before format 3, which
+// remembered neither the refund's place in the wallet's history nor the debts since.
+func (t Tx) recallRefund(r *Record) {
+	var first wallet.Entry
+	for n := r.Entries; t.Entry(r.Owner, r.entryID(n)).Kind == wallet.Refund; n-- {
+		first = *t.Entry(r.Owner, r.entryID(n))
+	}
+	if w := t.Wallet(r.Owner); first.Seq > w.EmptiedSeq && first.Format < wallet.Format {
+		r.Credit.TakenBack = wallet.Position{Seq: first.Seq, At: first.At}
+		w.Recall(t.history(r.Owner).Settlements)
+	}
 }
 
 // appendEntries posts changes, if there are any, to the owner's wallet. It keeps

@@ -12,11 +12,13 @@ import (
 // Before format 3 it listed only those that gave a bonus, and such a list is
 // completed from the wallet's records when a bonus first depends on it.
 
-// History is the products that a wallet's records show it to have bought.
+// History is what a wallet from before format 3 doesn't remember, and only a query finds.
 type History struct {
 	UID       string
-	Transfers int64 // the wallet's before the records were read, since a transfer brings more of them
-	Products  []string
+	Transfers int64    // the wallet's before the records were read, since a transfer brings more of them
+	Products  []string // that its records show it to have bought
+
+	Settlements []wallet.Entry
 }
 
 // Add takes in one of the wallet's records.
@@ -36,16 +38,22 @@ type HistoryNeededError struct {
 
 func (*HistoryNeededError) Error() string { return "a wallet's earlier purchases have not been read" }
 
+// history returns uid's history, or fails the decision so that it is read.
+func (t Tx) history(uid string) History {
+	w := t.Wallet(uid)
+	i := slices.IndexFunc(t.Histories, func(h History) bool { return h.UID == uid && h.Transfers == w.Transfers })
+	if i < 0 {
+		t.Fail(&HistoryNeededError{uid, *w})
+		return History{}
+	}
+	return t.Histories[i]
+}
+
 // CompleteBought completes the list of products that uid has bought, or fails the decision.
 func (t Tx) CompleteBought(uid string) {
 	w := t.Wallet(uid)
 	if !w.KnowsBought() {
-		i := slices.IndexFunc(t.Histories, func(h History) bool { return h.UID == uid && h.Transfers == w.Transfers })
-		if i < 0 {
-			t.Fail(&HistoryNeededError{uid, *w})
-			return
-		}
-		for _, productID := range t.Histories[i].Products {
+		for _, productID := range t.history(uid).Products {
 			w.Bought = with(w.Bought, productID)
 		}
 		w.BoughtComplete = true

@@ -31,9 +31,36 @@ func (t Tx) tooOld(r *Record, uid string) bool {
 		return boughtBefore
 	}
 	// Near the cut-over a period's date doesn't say who credited it, and the import does.
+	return r.coveredBy(end)
+}
+
+// coveredBy reports whether an imported end of access includes a period.
+func (r *Record) coveredBy(end time.Time) bool {
 	until := cmp.Or(r.PaidFor.Until, r.ExpiresAt)
 	return end.After(r.PurchasedAt.Add(until.Sub(r.PurchasedAt) / 2))
 }
+
+// PaidHereAlready reports whether importing an end for one of uid's entitlements
+// would claim a period for the previous backend that has had its coins here.
+func (t Tx) PaidHereAlready(uid, name string, end time.Time) bool {
+	for _, c := range t.Entitlement(uid, name).Causes {
+		if c.LicenseID == "" {
+			continue
+		}
+		for _, p := range t.license(c.LicenseID).Periods {
+			if !p.From.Before(end) || !p.From.Before(t.Config.CreditFrom.Add(handover)) {
+				continue
+			}
+			r := t.Record(p.ReceiptID)
+			if r.Kind == purchase.Subscription && r.gaveCoins() && MayBePrevious(r.Purchase, t.Config.CreditFrom) && r.coveredBy(end) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (r *Record) gaveCoins() bool { return r.Credit != nil && len(r.Credit.worth()) > 0 }
 
 // MayBePrevious reports whether the previous backend can have credited a purchase.
 func MayBePrevious(p purchase.Purchase, creditFrom time.Time) bool {
@@ -126,9 +153,8 @@ func ConcernsUs(refundedAt, creditFrom time.Time) bool {
 
 // mayRefundImport reports whether r has a refund that may be of imported coins.
 func (t Tx) mayRefundImport(r *Record) bool {
-	gaveCoinsHere := r.Credit != nil && len(r.Credit.worth()) > 0
 	return ConcernsUs(r.refundDate(), t.Config.CreditFrom) && MayBePrevious(r.Purchase, t.Config.CreditFrom) &&
-		(r.RefundFormat != 0 || r.CutShort.Exceeds(r.Refunded)) && r.Previous == nil && !r.Test && !gaveCoinsHere
+		(r.RefundFormat != 0 || r.CutShort.Exceeds(r.Refunded)) && r.Previous == nil && !r.Test && !r.gaveCoins()
 }
 
 // awaitedToken is the account token whose holder a refund is to be taken from, if they aren't known yet.

@@ -52,6 +52,9 @@ func withHistories[T any](ctx context.Context, s *Service, run func(opener) (T, 
 				return answer, err
 			}
 		}
+		if h.Settlements, err = db.All[wallet.Entry](ctx, s.DB, wallet.Settlements(needed.UID)); err != nil {
+			return answer, err
+		}
 		histories = append(slices.Clip(histories), h)
 	}
 }
