@@ -17,14 +17,19 @@ linters:
     - unconvert
   exclusions:
     rules:
-      - {linters: [forbidigo], path: '^shared/ledger/(catalog|config|configfile)/|_test\.go$'}
+      - {linters: [forbidigo], path: '_test\.go$'}
+      - {linters: [forbidigo], text: ItemIDs, path: '^shared/ledger/(catalog|config|configfile)/'}
+      # In shared/, only these read the system's clock. All else is given the time.
+      - {linters: [forbidigo], text: clock, path-except: '^shared/'}
+      - {linters: [forbidigo], text: clock, path: '^shared/(ledger/boot/production|platform/logs/logs|purchases/stores/\w+/client)\.go$'}
   settings:
     forbidigo:
       analyze-types: true
       forbid:
         - {pattern: '^catalog\.Catalog\.Items$', msg: 'it is empty in a published catalog; use Item or ItemIDs'}
-    # Imports run one way: cmd -> internal -> functions -> shared/purchases/service ->
-    # the other I/O packages -> credit -> wallet. Tests may import anything.
+        - {pattern: '^time\.(Now|Since|Until)$', msg: 'it reads the clock; take the time from the Tx or the Env'}
+    # Imports run one way: cmd -> internal -> functions -> shared/purchases ->
+    # shared/ledger -> shared/platform. Tests may import anything.
     depguard:
       rules:
         internal:
@@ -98,9 +103,10 @@ linters:
             - {pkg: github.com/coinledger/coinledger/shared/purchases/credit, desc: a store only reports purchases}
             - {pkg: github.com/coinledger/coinledger/shared/purchases/move, desc: a store only reports purchases}
             - {pkg: github.com/coinledger/coinledger/shared/purchases/service, desc: a store only reports purchases}
+            - {pkg: github.com/coinledger/coinledger/shared/purchases/reconcile, desc: a store only reports purchases}
         pure:
           list-mode: strict
-          files:
+          files: &pure
             - "${base-path}/shared/platform/fault/**"
             - "${base-path}/shared/platform/redact/**"
             - "${base-path}/shared/platform/jsonlimit/**"
@@ -117,7 +123,10 @@ linters:
             - "${base-path}/shared/purchases/purchase/**"
             - "${base-path}/shared/purchases/credit/**"
             - "${base-path}/shared/purchases/move/**"
+            - "${base-path}/shared/purchases/stores/rules/**"
             - "${base-path}/shared/ledger/publish/**"
+            - "${base-path}/shared/ledger/catalogform/**"
+            - "${base-path}/shared/ledger/setup/**"
             - "!$test"
           allow:
             - $gostd
@@ -140,25 +149,7 @@ linters:
             - github.com/coinledger/coinledger/shared/purchases/move
         pure-standard-library:
           list-mode: lax
-          files:
-            - "${base-path}/shared/platform/fault/**"
-            - "${base-path}/shared/platform/redact/**"
-            - "${base-path}/shared/platform/jsonlimit/**"
-            - "${base-path}/shared/platform/sheet/**"
-            - "${base-path}/shared/platform/doc/**"
-            - "${base-path}/shared/platform/db/codec/**"
-            - "${base-path}/shared/ledger/catalog/**"
-            - "${base-path}/shared/ledger/config/**"
-            - "${base-path}/shared/ledger/configfile/**"
-            - "${base-path}/shared/ledger/wallet/**"
-            - "${base-path}/shared/ledger/api/**"
-            - "${base-path}/shared/ledger/event/**"
-            - "${base-path}/shared/ledger/operator/**"
-            - "${base-path}/shared/purchases/purchase/**"
-            - "${base-path}/shared/purchases/credit/**"
-            - "${base-path}/shared/purchases/move/**"
-            - "${base-path}/shared/ledger/publish/**"
-            - "!$test"
+          files: *pure
           deny:
             - {pkg: net$, desc: no network}
             - {pkg: net/http, desc: no network}
@@ -170,8 +161,7 @@ linters:
         simulators:
           list-mode: lax
           files:
-            - "${base-path}/internal/fake/applesim/**"
-            - "${base-path}/internal/fake/playsim/**"
+            - "${base-path}/internal/fake/*sim/**"
             - "!$test"
           deny:
             - {pkg: github.com/coinledger/coinledger/shared, desc: a misspelt field would agree with itself}

@@ -13,6 +13,7 @@ import (
 	"github.com/coinledger/coinledger/internal/cli/signin"
 	"github.com/coinledger/coinledger/shared/ledger/api"
 	"github.com/coinledger/coinledger/shared/platform/redact"
+	"github.com/coinledger/coinledger/shared/purchases/stores"
 )
 
 const maxReceiptBytes = 128 << 10
@@ -39,7 +40,7 @@ func (o *deskOperation) purchaseFlags(cmd *cobra.Command, sub *desk.Subject, oth
 	flags.StringVar(&sub.OrderID, "order", "", "the order `NUMBER` in the store's email; needs --store")
 	flags.StringVar(&o.receiptFile, "receipt-file", "", "a `FILE` with the Play token or Apple JWS, or - for standard input; needs --store")
 	flags.StringVar(&sub.ReceiptID, "receipt-id", "", "the `ID` of a purchase's record")
-	flags.StringVar(&sub.Store, "store", "", "the `STORE`: google_play or app_store")
+	flags.StringVar(&sub.Store, "store", "", "the `STORE`: "+storeNames(""))
 	flags.StringVar(&sub.PackageName, "package", "", "a Play receipt's package `NAME`, if several are configured")
 	ways := append(others, "order", "receipt-file", "receipt-id")
 	cmd.MarkFlagsOneRequired(ways...)
@@ -68,12 +69,27 @@ func requireFlags(cmd *cobra.Command, names ...string) {
 	}
 }
 
+// storeNames lists the stores whose names are fixed, each after a prefix.
+func storeNames(prefix string) string {
+	var names []string
+	for _, s := range stores.All {
+		if s.Names == nil {
+			names = append(names, prefix+string(s.Name))
+		}
+	}
+	return strings.Join(names, " or ")
+}
+
 // readPurchase completes a subject, before anyone is asked for a password.
 func (o *deskOperation) readPurchase(ctx context.Context, sub *desk.Subject) error {
 	if sub.Store == "" && (sub.OrderID != "" || o.receiptFile != "") {
-		return errors.New("pass --store google_play or --store app_store")
+		return errors.New("pass " + storeNames("--store "))
 	}
-	sub.OrderID = strings.ToUpper(sub.OrderID) // as both stores write them
+	for _, s := range stores.All {
+		if string(s.Name) == sub.Store && s.UpperCaseOrders {
+			sub.OrderID = strings.ToUpper(sub.OrderID)
+		}
+	}
 	if o.receiptFile == "" {
 		return nil
 	}

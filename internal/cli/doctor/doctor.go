@@ -137,7 +137,11 @@ func (e *exam) configuration(context.Context) (string, error) {
 	if !e.Sandbox {
 		problem(cfg.AccountNamespace == example.AccountNamespace, "accountNamespace is the example's, which everyone knows: put a random UUID there")
 		problems = append(problems, starter.Placeholders(cfg))
-		problem(cfg.AppStore != nil && cfg.TestPurchases.PerProduct == 0, "App Review's purchases would earn no coins: raise testPurchases.perProduct")
+		for _, s := range stores.All.Selling(cfg) {
+			if s.CheckSettings != nil {
+				problems = append(problems, s.CheckSettings(cfg))
+			}
+		}
 	}
 	detail := fmt.Sprintf("%s in %s", cfg.Project, cfg.Region)
 	if cfg.CreditFrom.After(time.Now()) { // as it is before a cut-over

@@ -156,6 +156,9 @@ func (w *World) Scale(n int) {
 	}
 }
 
+// Instance returns one of the instances, for a test that calls its service directly.
+func (w *World) Instance() *backend.Instance { return w.instances[0] }
+
 // Change restarts with other surroundings, such as an Outside.Transport.
 func (w *World) Change(change func(*backend.Options)) {
 	change(&w.options)

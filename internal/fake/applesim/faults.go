@@ -35,16 +35,7 @@ type Fault struct {
 // Faults apply in the order in which they were set.
 func (s *Sim) Down(f Fault) {
 	f.Endpoints, f.Status = cmp.Or(f.Endpoints, All), cmp.Or(f.Status, http.StatusServiceUnavailable)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.faults = append(s.faults, f)
-}
-
-// Recover clears what Down set.
-func (s *Sim) Recover() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.faults = nil
+	s.Arm(-1, f)
 }
 
 // Hide sets whether the API denies knowing a purchase, as it may a fresh one.
@@ -55,26 +46,7 @@ func (s *Sim) Hide(id string, hidden bool) error {
 	})
 }
 
-// Calls returns how many requests these endpoints have had, failed ones included.
-func (s *Sim) Calls(endpoints Endpoint) int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	total := 0
-	for e, n := range s.calls {
-		if e&endpoints != 0 {
-			total += n
-		}
-	}
-	return total
-}
-
 // admit counts a call and returns the fault that it meets, if any.
 func (s *Sim) admit(e Endpoint, env Environment) (Fault, bool) {
-	s.calls[e]++
-	for _, f := range s.faults {
-		if f.Endpoints&e != 0 && (f.Environment == "" || f.Environment == env) {
-			return f, true
-		}
-	}
-	return Fault{}, false
+	return s.Admit(e, func(f Fault) bool { return f.Endpoints&e != 0 && (f.Environment == "" || f.Environment == env) })
 }

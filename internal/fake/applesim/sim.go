@@ -18,6 +18,8 @@ import (
 	"strconv"
 	"sync"
 	"time"
+
+	"github.com/coinledger/coinledger/internal/fake/calls"
 )
 
 // Every error of the control methods wraps one of these.
@@ -172,6 +174,8 @@ func (p *purchase) numbered(n int) (transaction, error) {
 
 // Sim is one simulated App Store, with both environments.
 type Sim struct {
+	calls.Gate[Endpoint, Fault]
+
 	*Authority
 	opts Options
 
@@ -185,8 +189,6 @@ type Sim struct {
 	feeds        map[feedKey][]*sent
 	sent         map[string]*sent
 	outbox       []Notification
-	faults       []Fault
-	calls        map[Endpoint]int
 }
 
 // New returns a store in which nothing has been bought.
@@ -209,7 +211,6 @@ func New(o Options) *Sim {
 		customers:    map[customerKey]*customer{},
 		feeds:        map[feedKey][]*sent{},
 		sent:         map[string]*sent{},
-		calls:        map[Endpoint]int{},
 	}
 }
 

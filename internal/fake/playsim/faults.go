@@ -3,7 +3,6 @@ package playsim
 import (
 	"cmp"
 	"net/http"
-	"slices"
 	"time"
 )
 
@@ -35,35 +34,14 @@ type Fault struct {
 	RetryAfter time.Duration // sent in whole seconds
 }
 
-type armedFault struct {
-	Fault
-	left int // negative: until Recover
-}
-
 // FailNext fails the next n calls that f matches, before they have any effect.
-// Faults apply in the order in which they were set.
 func (s *Sim) FailNext(n int, f Fault) {
-	if n > 0 {
-		s.arm(n, f)
-	}
+	f.Endpoints, f.Status = cmp.Or(f.Endpoints, All), cmp.Or(f.Status, http.StatusServiceUnavailable)
+	s.Arm(n, f)
 }
 
 // Down fails every call that f matches, until Recover.
-func (s *Sim) Down(f Fault) { s.arm(-1, f) }
-
-func (s *Sim) arm(n int, f Fault) {
-	f.Endpoints, f.Status = cmp.Or(f.Endpoints, All), cmp.Or(f.Status, http.StatusServiceUnavailable)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.faults = append(s.faults, armedFault{f, n})
-}
-
-// Recover clears what Down and FailNext set.
-func (s *Sim) Recover() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.faults = nil
-}
+func (s *Sim) Down(f Fault) { s.FailNext(-1, f) }
 
 // Hide sets whether the API denies knowing a purchase, as it may a fresh one.
 func (s *Sim) Hide(id string, hidden bool) error {
@@ -73,32 +51,7 @@ func (s *Sim) Hide(id string, hidden bool) error {
 	})
 }
 
-// Calls returns how many requests these endpoints have had, failed ones included.
-func (s *Sim) Calls(endpoints Endpoint) int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	total := 0
-	for e, n := range s.calls {
-		if e&endpoints != 0 {
-			total += n
-		}
-	}
-	return total
-}
-
 // admit counts a call and returns the fault that it meets, if any.
 func (s *Sim) admit(e Endpoint) (Fault, bool) {
-	s.calls[e]++
-	for i, f := range s.faults {
-		if f.Endpoints&e == 0 {
-			continue
-		}
-		if f.left == 1 {
-			s.faults = slices.Delete(s.faults, i, i+1)
-		} else if f.left > 1 {
-			s.faults[i].left--
-		}
-		return f.Fault, true
-	}
-	return Fault{}, false
+	return s.Admit(e, func(f Fault) bool { return f.Endpoints&e != 0 })
 }

@@ -16,6 +16,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/coinledger/coinledger/internal/fake/calls"
 )
 
 // Every error of the control methods wraps one of these.
@@ -161,6 +163,8 @@ type orderRef struct {
 
 // Sim is one simulated Google Play.
 type Sim struct {
+	calls.Gate[Endpoint, Fault]
+
 	opts Options
 	mux  *http.ServeMux
 
@@ -173,8 +177,6 @@ type Sim struct {
 	voids   map[string][]void // by app, oldest first
 	voidMs  int64
 	outbox  []Notification
-	faults  []armedFault
-	calls   map[Endpoint]int
 }
 
 // New returns a store in which nothing has been bought.
@@ -192,7 +194,6 @@ func New(o Options) *Sim {
 		tokens: map[string]*purchase{},
 		orders: map[string]*orderRef{},
 		voids:  map[string][]void{},
-		calls:  map[Endpoint]int{},
 	}
 	s.route()
 	return s

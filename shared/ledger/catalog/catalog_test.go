@@ -99,7 +99,7 @@ sales: [{from: 2027-01-03T00:00:00Z, until: 2027-01-05T00:00:00Z, products: {p: 
 		usual, _ := productAt(c, "p", plan, day(5))
 		sale, _ := productAt(c, "p", plan, day(3))
 		got := [4]int64{usual.Paid["coins"], usual.Bonus["coins"], sale.Paid["coins"], sale.Bonus["coins"]}
-		if got != want || sale.PlanListed != (plan != "") || !sale.ListsPlayPlans || !sale.SaleEndsAt.Equal(day(5)) || !usual.SaleEndsAt.IsZero() {
+		if got != want || sale.PlanListed != (plan != "") || !sale.ListsBasePlans || !sale.SaleEndsAt.Equal(day(5)) || !usual.SaleEndsAt.IsZero() {
 			t.Errorf("plan %q: got %v, want %v; in the sale %+v", plan, got, want, sale)
 		}
 	}

@@ -1,9 +1,12 @@
 package catalog
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -62,6 +65,24 @@ func each[V any](values map[string]V, most int, check func(key string, value V) 
 		if m := check(key, values[key]); m != nil {
 			return m.In(key)
 		}
+	}
+	return nil
+}
+
+// CheckPattern checks that all of a text matches a pattern. expected says what to write instead.
+func CheckPattern(text, pattern, expected string) *Mistake {
+	return MistakeIf(!regexp.MustCompile(`^(`+pattern+`)$`).MatchString(text), "can't be %.48q; write %s", text, expected)
+}
+
+// CheckList checks each element, and that no two have the same name.
+func CheckList[T any](list []T, check func(T) (name string, _ *Mistake)) *Mistake {
+	seen := map[string]bool{}
+	for i, element := range list {
+		name, mistake := check(element)
+		if m := cmp.Or(mistake, MistakeIf(seen[name], "repeats %.48q; remove one", name)); m != nil {
+			return m.In(strconv.Itoa(i))
+		}
+		seen[name] = true
 	}
 	return nil
 }

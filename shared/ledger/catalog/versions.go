@@ -14,7 +14,7 @@ type Sold struct {
 	Lasts       Per
 	Terms
 	PlanListed     bool
-	ListsPlayPlans bool
+	ListsBasePlans bool
 	SaleEndsAt     time.Time // zero: no sale was on
 }
 
@@ -27,7 +27,7 @@ func AsSold(c *Catalog, id, plan string, boughtAt time.Time) iter.Seq[Sold] {
 		sale := SaleAt(sales, boughtAt)
 		s := Sold{Kind: p.Kind, Name: p.Name, Entitlement: p.Entitlement, Lasts: p.Lasts, Terms: p.TermsOf(plan, sale.Products[id]), SaleEndsAt: sale.Until}
 		for listed := range p.Plans {
-			s.PlanListed, s.ListsPlayPlans = s.PlanListed || listed == plan, s.ListsPlayPlans || isPlayPlan(listed)
+			s.PlanListed, s.ListsBasePlans = s.PlanListed || listed == plan, s.ListsBasePlans || isBasePlan(listed)
 		}
 		return s
 	}
@@ -76,4 +76,4 @@ func (c *Catalog) EndsFingerprint() string {
 }
 
 // Play's ids are in lower case, and an Apple offer's period starts with a capital P.
-func isPlayPlan(id string) bool { return id != "" && id[0] != 'P' }
+func isBasePlan(id string) bool { return id != "" && id[0] != 'P' }

@@ -32,9 +32,9 @@ func checkPage(address string) *catalog.Mistake {
 }
 
 func checkExternalStores(names []string) *catalog.Mistake {
-	return checkList(names, func(name string) (string, *catalog.Mistake) {
+	return catalog.CheckList(names, func(name string) (string, *catalog.Mistake) {
 		return name, cmp.Or(
-			match(name, `[a-z][a-z0-9_]{0,31}`, "up to 32 lower-case letters, digits and underscores, starting with a letter, such as one_store"),
+			catalog.CheckPattern(name, `[a-z][a-z0-9_]{0,31}`, "up to 32 lower-case letters, digits and underscores, starting with a letter, such as one_store"),
 			catalog.MistakeIf(slices.Contains(reservedStores, strings.ReplaceAll(name, "_", "")),
 				"can't be %q, which is reserved; Google Play, the App Store and Stripe have settings of their own", name))
 	})
@@ -48,7 +48,7 @@ func checkAdMob(a *config.AdMob, c *catalog.Catalog) *catalog.Mistake {
 	for _, unit := range slices.Sorted(maps.Keys(a.Rewards)) {
 		item, known := c.Items[a.Rewards[unit]]
 		m = cmp.Or(m, cmp.Or(
-			match(unit, `[0-9]{1,20}`, "only the digits after the slash in the ad unit's id"),
+			catalog.CheckPattern(unit, `[0-9]{1,20}`, "only the digits after the slash in the ad unit's id"),
 			catalog.MistakeIf(unit == sharedAdUnit, "is the ad unit of AdMob's test callbacks, which anyone can send; write your own"),
 			catalog.MistakeIf(!known, "names the item %.48q, which the catalog lacks; check its spelling, or add it to items", a.Rewards[unit]),
 			catalog.MistakeIf(!item.CanReward(), "names the item %.48q, which players could get without end; give it serverOnly: true and a limit", a.Rewards[unit]),

@@ -15,7 +15,7 @@ func checkEvents(e *config.Events) *catalog.Mistake {
 	}
 	return cmp.Or(
 		checkEventTypes(e.Types).In("types"),
-		match(e.BigQuery, `([A-Za-z0-9]\w*)?`, "a dataset's name without its project, in letters, digits and underscores").In("bigQuery"))
+		catalog.CheckPattern(e.BigQuery, `([A-Za-z0-9]\w*)?`, "a dataset's name without its project, in letters, digits and underscores").In("bigQuery"))
 }
 
 func checkEventTypes(types *[]string) *catalog.Mistake {
@@ -24,7 +24,7 @@ func checkEventTypes(types *[]string) *catalog.Mistake {
 	}
 	return cmp.Or(
 		catalog.MistakeIf(len(*types) == 0, "is empty; remove it to get every type, or remove events to get none"),
-		checkList(*types, func(name string) (string, *catalog.Mistake) {
+		catalog.CheckList(*types, func(name string) (string, *catalog.Mistake) {
 			return name, catalog.MistakeIf(!slices.Contains(event.Types, name), "can't be %.48q; %s", name, suggest(name, event.Types))
 		}))
 }

@@ -19,7 +19,11 @@ type Cached struct {
 	PurchaseKnown bool // the store has confirmed the receipt, so it isn't made up
 }
 
-// CachedAnswer answers a player's claim from what is stored, if it can.
+// CachedAnswer answers a player's claim from what is stored, if it can. A credited
+// or refunded purchase comes first, and then the remembered rejections.
+//
+// The refusals have their usual order, except that product_mismatch is never given
+// for a credited purchase: its record answers, whatever product the claim names.
 func (t Tx) CachedAnswer(c PlayerClaim) Cached {
 	w, r, l := t.Wallet(c.UID), t.Record(c.Ref.ID), &License{}
 	if t.hasLicense(c.Ref.Kind, append([]purchase.Line{{ProductID: c.ProductID}}, r.Lines...), r) {
@@ -31,7 +35,7 @@ func (t Tx) CachedAnswer(c PlayerClaim) Cached {
 		if cached.Refusal = t.refusal(c.claimant(), settled, l); cached.Refusal == nil {
 			cached.Outcome = c.claimant().replay(settled)
 			cached.Balances, cached.ReceiptID = t.Shown(c.UID), r.ID
-			if r.Owner == c.UID && r.Credit.WalletSeq > w.Seq {
+			if r.Owner == c.UID && r.Credit.WalletSeq > w.Seq { // the wallet was read before the credit's commit
 				t.MarkTorn()
 			}
 		}
@@ -41,7 +45,8 @@ func (t Tx) CachedAnswer(c PlayerClaim) Cached {
 		cached.Answered = cached.Refusal != nil
 	}
 
-	// A restore comes before anything that is remembered about this player.
+	// The player may be able to restore the purchase even if they were refused before.
+	// That doesn't help if it is refunded, or if the claim itself is wrong.
 	badClaim := cached.Refusal != nil && (cached.Refusal.Reason == fault.Refunded || scopes[cached.Refusal.Reason] == thisClaim)
 	if l.Owner != c.UID && l.worthRestoring() && !badClaim && r.Status != Refunded {
 		cached.LicenseOwner = l.Owner

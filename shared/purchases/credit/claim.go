@@ -29,7 +29,7 @@ type PlayerClaim struct {
 	UID       string
 	Attempt   string      // see wallet.Entry.Attempt
 	FromInbox InboxTicket // set if the claim has waited in the inbox
-	// HadWallet is set if the wallet must not be created: if there is none, it was erased.
+	// HadWallet is set if the player is known to have had a wallet. If it is missing now, it was erased, and must not be created again.
 	HadWallet bool
 	Restore   Restore
 }
@@ -51,7 +51,7 @@ type OperatorClaim struct {
 type claimant struct {
 	Restore
 	uid, attempt string
-	presenting   bool // they showed the receipt, which is what makes a first caller
+	presenting   bool // they sent the receipt, so a purchase that names no owner can become theirs
 	byOperator   bool
 	hadWallet    bool
 	wrongProduct bool // the store names another product than they did
@@ -65,7 +65,7 @@ func (c PlayerClaim) claimant() claimant {
 type Outcome struct {
 	Refusal   *fault.Error
 	ReceiptID string
-	Credited  catalog.Amounts // by the first answer
+	Credited  catalog.Amounts // what the purchase gave when it was credited, also in a replay
 	Balances  wallet.Balances
 	Replayed  bool
 
@@ -73,12 +73,12 @@ type Outcome struct {
 	ToFinish  []Delivery
 	ToMatch   []Match
 
-	// A player could restore the purchase if these turn out to be gone.
+	// These say who else has a right to the purchase. If they are guests or deleted, the player may restore it.
 	LicenseOwner string
 	Uncollected  Uncollected
 }
 
-// Delivery is a purchase that the store waits to hear of.
+// Delivery is a purchase that must be consumed or acknowledged at the store.
 type Delivery struct {
 	Purchase    purchase.Purchase
 	Consumables []string // to consume; with none, the purchase is acknowledged
@@ -100,7 +100,7 @@ func refuse(reason fault.Reason, format string, args ...any) Outcome {
 type evidence bool
 
 const (
-	unconfirmed evidence = false // stored, or from a notification: enough for anything but a credit
+	unconfirmed evidence = false // from a record or a notification; it can take coins back, but not give them
 	confirmed   evidence = true  // the store's answer just now
 )
 
@@ -154,8 +154,8 @@ func (t Tx) CreditByOperator(c OperatorClaim, report purchase.Report) Outcome {
 func (t Tx) RecordSigned(p purchase.Purchase) Outcome { return t.decideStored(claimant{}, p) }
 
 // Review decides on a stored record, for a player who is collecting or, with no
-// uid, for background work. It puts off the next review, in case the work that
-// it leaves fails. A pending purchase is asked about only when due, or if early.
+// uid, for background work. It schedules the next review now, in case the work that
+// follows fails. A pending purchase is asked about only when due, or if early.
 func (t Tx) Review(uid, receiptID string, early bool) Outcome {
 	r := t.Record(receiptID)
 	if r.ID == "" {
@@ -196,7 +196,7 @@ func (t Tx) decideReport(who claimant, c Claim, report purchase.Report, e eviden
 	}
 	for i, p := range report.Purchases {
 		var out Outcome
-		if i != claimed && who.byOperator { // an operator's statement is about one purchase
+		if i != claimed && who.byOperator { // the operator gives the player only the purchase that they named
 			out = t.decide(claimant{wrongProduct: who.wrongProduct}, p, e)
 		} else {
 			out = t.decide(who, p, e)
@@ -225,7 +225,7 @@ func (t Tx) decideReport(who claimant, c Claim, report purchase.Report, e eviden
 }
 
 // find picks the purchase that the claim is about, and reports whether the
-// claim names its product rightly.
+// claim names the right product.
 func (c Claim) find(report purchase.Report) (index int, matches bool) {
 	names := func(p purchase.Purchase) bool {
 		return c.ProductID == "" || slices.ContainsFunc(p.Lines, func(l purchase.Line) bool { return l.ProductID == c.ProductID })

@@ -36,7 +36,7 @@ type Credit struct {
 type Given struct {
 	Worth wallet.Balance `firestore:"worth"` // before any refund
 	Net   wallet.Balance `firestore:"net"`   // the sum of its entries
-	First int64          `firestore:"first"` // what the first answer said
+	First int64          `firestore:"first"` // the amount in the first answer, which a replay repeats
 }
 
 // update lets change see and set what was given in each currency.
@@ -51,7 +51,7 @@ func (c *Credit) update(change func(currency string, g *Given)) {
 func (c *Credit) firstAnswer() catalog.Amounts {
 	first := catalog.Amounts{}
 	c.update(func(currency string, g *Given) { first[currency] = g.First })
-	return first.Plus(nil, 0)
+	return first.NonZero()
 }
 
 // worth returns what the purchase gave, before any refund.
@@ -65,7 +65,7 @@ func (c *Credit) worth() wallet.Balances {
 func (c *Credit) PaidWorth() catalog.Amounts {
 	paid := catalog.Amounts{}
 	c.update(func(currency string, g *Given) { paid[currency] = g.Worth.Paid })
-	return paid.Plus(nil, 0)
+	return paid.NonZero()
 }
 
 // credit gives uid what the purchase is worth, less any refund so far.
@@ -84,9 +84,10 @@ func (t Tx) credit(r *Record, l *License, uid, attempt string) {
 		c.Source = "test"
 	}
 	r.Owner, r.Credit, r.HeldAccess = uid, c, nil
-	w.BoughtComplete = w.KnowsBought() // a wallet's first credit has no history to read
-	// If a reissue turns out later to be a new payment, this credit stands for it,
-	// unless creditFrom has withheld coins that the new payment would get.
+	w.BoughtComplete = w.KnowsBought() // true for a wallet's first credit, since it has no earlier purchases
+	// A reissued purchase may be a new payment after a refund that we have not heard of.
+	// This credit then pays for it, so that refund must not lead to a second credit. The
+	// exception is a credit that gave no coins because the first payment was before creditFrom.
 	withheld := t.tooOld(r, uid) && !r.ReissuedAt.Before(t.Config.CreditFrom)
 	if r.ReissuedAt.After(r.Refunded.At) && !withheld {
 		r.closeEarlierRefunds()
@@ -141,7 +142,9 @@ func (t Tx) followRefunds(r *Record) {
 	t.refundPasses(r)
 	t.post(r, kind)
 
-	if refunded := r.Refunded.Parts > 0 && !r.Refunded.PlanChange && !r.Test && !r.Shared; refunded != r.Credit.RefundCounted {
+	// The wallet counts the refunds that its player asked for.
+	refunded := r.Refunded.Parts > 0 && !r.Refunded.PlanChange && !r.Test && !r.Shared
+	if refunded != r.Credit.RefundCounted {
 		if w := t.Wallet(r.Owner); refunded {
 			w.Refunds++
 		} else {
@@ -183,8 +186,8 @@ func (t Tx) recallRefund(r *Record) {
 	}
 }
 
-// appendEntries posts changes, if there are any, to the owner's wallet. It keeps
-// takenBack at the first refund that still stands, which a reversal undoes.
+// appendEntries posts changes, if there are any, to the owner's wallet. takenBack
+// remembers where the first refund was posted, so that a reversal can undo what followed.
 func (t Tx) appendEntries(r *Record, id string, e wallet.Entry, changes wallet.Balances, takenBack *wallet.Position) {
 	if e.Kind != wallet.RefundReversal && r.Returned().Parts > 0 && takenBack.Seq == 0 {
 		*takenBack = wallet.Position{Seq: t.Wallet(r.Owner).Seq + 1, At: t.Now}
@@ -219,13 +222,13 @@ func (r *Record) Returned() purchase.Refund {
 	return r.Refunded
 }
 
-// kept returns what is left of worth after that share.
+// kept returns the part of worth that the store has not given back.
 func (r *Record) kept(worth wallet.Balance) wallet.Balance {
 	returned := r.Returned()
 	return worth.Minus(share(worth, returned.Parts, max(returned.Of, 1)))
 }
 
-// share rounds each part down. Nothing may be negative.
+// share returns the fraction parts/of of a balance, rounded down. No argument may be negative.
 func share(b wallet.Balance, parts, of int64) wallet.Balance {
 	scale := func(n int64) int64 {
 		high, low := bits.Mul64(uint64(n), uint64(min(parts, of)))

@@ -19,7 +19,7 @@ func (t Tx) decide(who claimant, p purchase.Purchase, e evidence) (out Outcome) 
 		t.Wallet(p.Buyer) // to be read together with the record
 	}
 	earlierOwner := t.removePlaceholder(p)
-	// A period stays with its license, unless p's replaces that one.
+	// A recorded period stays with its license, unless p's license has replaced that one.
 	licenseID := p.LicenseID
 	if r.ID != "" && p.Replaces != r.LicenseID {
 		licenseID = r.LicenseID
@@ -30,7 +30,7 @@ func (t Tx) decide(who claimant, p purchase.Purchase, e evidence) (out Outcome) 
 	l := t.license(licenseID)
 	before := l.Ownership
 	if r.refundsEarlierPayment(p.Refund) {
-		e = unconfirmed // the store has said nothing of the payment since
+		e = unconfirmed // this report is about the refunded payment, so it doesn't confirm the new one
 	}
 
 	t.updateRecord(p.ID, licenseID, l, func(r *Record) {
@@ -113,8 +113,8 @@ func (t Tx) giveHeldAccess(r *Record, l *License, e evidence) (toConfirm []purch
 }
 
 // refusal says why a claim on a record fails, or returns nil. The order of its
-// cases is the precedence that docs/api.md gives, for the store's fresh answer
-// and for a stored record alike.
+// cases is the precedence that docs/api.md gives. CachedAnswer uses it too, but
+// never sets wrongProduct.
 func (t Tx) refusal(who claimant, r *Record, l *License) *fault.Error {
 	receiver := who.receiver(r)
 	switch {
@@ -138,7 +138,7 @@ func (t Tx) refusal(who claimant, r *Record, l *License) *fault.Error {
 		return fault.New(fault.OrderConflict, "this order was credited under another purchase token")
 	}
 	v := t.value(r, l, receiver)
-	// These two limits stop coins, never an entitlement.
+	// creditFrom and the cap on test purchases withhold only coins. A purchase that also gives access is credited without them.
 	withheld := v.hasCoins && len(v.coins.NonZero()) == 0 && len(v.entitlements) == 0
 	switch {
 	case v.unknown != "":
@@ -151,9 +151,9 @@ func (t Tx) refusal(who claimant, r *Record, l *License) *fault.Error {
 	return t.Wallet(receiver).CheckRoom(v.coins)
 }
 
-// held refuses a purchase that stays recorded, so the app may finish it. But if
-// the store is going to refund it unless it is finished, that is the buyer's way out when
-// nobody collects, and the app must not.
+// held refuses a purchase that stays recorded. The app may finish it only if the
+// store keeps the money anyway. Otherwise finishing it would cancel the automatic
+// refund, which the buyer needs if the purchase is never credited.
 func (t Tx) held(r *Record, reason fault.Reason, message string) *fault.Error {
 	refusal := fault.New(reason, "%s", message)
 	refusal.Finish = t.storeKeepsMoney(r)
@@ -165,7 +165,7 @@ func (t Tx) storeKeepsMoney(r *Record) bool {
 	return !t.Rules[r.Store].RefundsUnfinished || r.Acknowledged || r.Consumed
 }
 
-// receiver is whom a credit would go to.
+// receiver returns the player who would get the credit.
 func (who claimant) receiver(r *Record) string {
 	if who.byOperator {
 		return who.uid
@@ -176,7 +176,7 @@ func (who claimant) receiver(r *Record) string {
 // replay answers a claim on a purchase that is credited already.
 func (who claimant) replay(r *Record) Outcome {
 	if who.uid != "" && who.uid != r.Owner {
-		return Outcome{Replayed: true} // they have the license, and never had the coins
+		return Outcome{Replayed: true} // they restored the access, and the coins stayed with the first owner
 	}
 	return Outcome{Credited: r.Credit.firstAnswer(), Replayed: who.attempt == "" || who.attempt != r.Credit.Attempt}
 }

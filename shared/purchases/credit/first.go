@@ -83,7 +83,7 @@ func (t Tx) paidEarlier(r *Record, l *License, productID string) bool {
 	for range mostLicenses {
 		paid := false
 		for i, p := range l.Periods {
-			// The first period names the subscription before.
+			// The first period is read whatever its product, because it names the subscription that this one replaced.
 			if p.ReceiptID == r.ID || p.ProductID != productID && i > 0 {
 				continue
 			}

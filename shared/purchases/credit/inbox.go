@@ -55,7 +55,7 @@ type InboxQueue string
 const (
 	PriorityQueue InboxQueue = "priority" // claims of earlier buyers, and purchases that the store has named
 	NewQueue      InboxQueue = "new"      // other claims, until they are first tried
-	RetryQueue    InboxQueue = "retry"    // and after that
+	RetryQueue    InboxQueue = "retry"    // other claims, after their first try
 )
 
 // triedTurn comes after the turns of new rows.
@@ -101,7 +101,7 @@ func (t Tx) NotificationWaits(ref purchase.Ref) (waits bool) {
 // share of it is full. A player's rows have fixed ids, so the limit needs no counter.
 func (t Tx) KeepPlayerClaim(c PlayerClaim) bool {
 	if t.wasErased(c.claimant()) {
-		t.KeepNotification(c.Ref) // it may still be a payment
+		t.KeepNotification(c.Ref) // the payment must still be recorded, though for nobody
 		return true
 	}
 	recorded, licensed := t.Record(c.Ref.ID).ID != "", t.license(c.Ref.LicenseID).Ref.ID != ""
@@ -176,7 +176,8 @@ func (t Tx) NoteUnknown(ticket InboxTicket) bool {
 	return t.Now.Sub(row.UnknownSince) > limit && t.RemoveFromInbox(ticket)
 }
 
-// moveInboxRow keeps what may be a payment: an erased player's is recorded for nobody.
+// moveInboxRow hands a row to the wallet that uid's is moving to. After an erasure
+// the row stays without a player, because it may be a real payment.
 func (t Tx) moveInboxRow(uid, id string) {
 	m, from := t.Wallet(uid).Move, t.inboxRow(id)
 	if from.UID != uid {

@@ -16,7 +16,7 @@ type License struct {
 	purchase.Ownership
 	Periods   []Period  `firestore:"periods,omitempty"` // oldest first; a permanent product has one
 	TrialUsed bool      `firestore:"trialUsed,omitempty"`
-	Replaced  bool      `firestore:"replaced,omitempty"` // by a newer license, so it gives nothing
+	Replaced  bool      `firestore:"replaced,omitempty"` // a newer license took its place, so it gives no access
 	DueAt     time.Time `firestore:"dueAt,omitempty"`    // when to ask the store next
 	// SupersededAt says when each bundle that followed it began, by license id.
 	// Unlike a replaced one, such a subscription can be resumed.
@@ -44,7 +44,7 @@ type Period struct {
 }
 
 // hasLicense reports whether a purchase can change hands. A consumable can't,
-// and is spared the read. r is its record, which may be zero.
+// so no license is read for it. r is its record, which may be zero.
 func (t Tx) hasLicense(kind purchase.Kind, lines []purchase.Line, r *Record) bool {
 	permanent := func(line purchase.Line) bool {
 		for product := range catalog.AsSold(t.Catalog, line.ProductID, "", time.Time{}) {
@@ -81,7 +81,7 @@ func (t Tx) updateLicense(id string, l *License, change func()) {
 		t.Entitlement(l.Owner, name).Add(wallet.Cause{LicenseID: id, ExpiresAt: until})
 	}
 	if l.Owner != formerOwner && l.Owner != "" {
-		// A move must not miss a license that its wallet is given meanwhile.
+		// Writing the wallet makes this commit conflict with a move, which would otherwise miss the license.
 		t.Wallet(l.Owner)
 		t.Touch(wallet.Path(l.Owner))
 	}

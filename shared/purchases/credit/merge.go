@@ -20,7 +20,7 @@ func (t Tx) merge(r *Record, l *License, p purchase.Purchase) {
 	if refund != nil && (!refund.Unrevoked || r.Credit == nil) {
 		r.noteRefund(*refund)
 	}
-	// Without a refund before it, a reissue is a restore, unless that refund turns up late.
+	// A reissue after a refund is a new payment. Any other reissue is a restore.
 	if r.Refunded.Parts > 0 && r.ReissuedAt.After(r.Refunded.At) {
 		t.restartAfterRefund(r, l, refund != nil)
 	}
@@ -61,14 +61,14 @@ func (t Tx) restartAfterRefund(r *Record, l *License, refundCameLate bool) {
 // they were of an earlier payment, which has nothing left in the books.
 func (r *Record) closeEarlierRefunds() { r.Refunded = purchase.Refund{Of: 1, At: r.ReissuedAt} }
 
-// latestFacts returns the better of the stored facts and p.
+// latestFacts returns what the record should say, given the stored facts and the report p.
 func (r *Record) latestFacts(p purchase.Purchase, rules purchase.Rules) purchase.Purchase {
 	old := r.Purchase
 	switch {
 	case r.ID == "":
 		return p
 	case p.State == purchase.Cancelled && r.Credit != nil:
-		// Only a refund takes coins back. But nothing is left to consume.
+		// The coins stay, because only a refund takes them back. But a cancelled purchase can't be consumed.
 		old.Consumed, old.Acknowledged = true, true
 		return old
 	case p.State == purchase.Cancelled:

@@ -27,7 +27,7 @@ func (t Tx) Register(uid string) (waitsFor []string) {
 		w.Tokens = t.Tokens(uid)
 	}
 	waitsFor = with(w.Tokens, uid)
-	// What the configuration holds is worth reading only after that has changed.
+	// Purchases that the settings or the catalog hold back are read again only after those have changed.
 	if w.BlockedBy != "" && w.BlockedBy != t.basis() {
 		w.BlockedBy, waitsFor = "", append(waitsFor, blocked(uid))
 	}
@@ -83,13 +83,13 @@ func (who claimant) mayTake(r *Record, l *License) bool {
 func (t Tx) assignOwner(who claimant, r *Record, l *License) {
 	if r.Credit != nil {
 		if r.Kind == purchase.Subscription && l.Owner == "" {
-			l.Give(r.Purchase, r.Owner) // a new license that starts on the old one's period
+			l.Give(r.Purchase, r.Owner) // a new license took over a period that was credited under the old one
 		}
 		return
 	}
 	if !r.inBooks() {
 		if wallet.IsErased(r.Owner) {
-			r.Owner = "" // as it will be once the erasure reaches this record
+			r.Owner = "" // the erasure would clear it later anyway
 		}
 		if r.Owner = t.findOwner(who, r, l); wallet.IsErased(r.Owner) {
 			r.Owner = "" // held for whoever restores the subscription
@@ -111,7 +111,7 @@ func (t Tx) findOwner(who claimant, r *Record, l *License) string {
 		if !who.presenting && !Collects(t.Wallet(who.uid).Buyer, r.AccountToken, r.boughtAt()) {
 			caller.Tokens = nil
 		}
-		// A token that no wallet can collect by means nothing here.
+		// If no wallet holds the purchase's token, the purchase is treated as one without a token.
 		unheld := r.AccountToken == "" || r.AccountToken == who.UnheldToken
 		caller.MayAdopt = who.presenting && t.restorable(r) && unheld && (t.beganEarlier(r) || r.OwnerErased)
 	}
@@ -147,8 +147,8 @@ func (t Tx) restorable(r *Record) bool {
 	return r.State == purchase.Paid && t.hasLicense(r.Kind, r.Lines, r)
 }
 
-// beganEarlier reports whether r may be from the previous backend's time. A store
-// hands a token down to a subscription's successor, without the date of the first.
+// beganEarlier reports whether r may be from the previous backend's time. When one
+// subscription replaces another, the store copies the account token but not the start date.
 func (t Tx) beganEarlier(r *Record) bool {
 	handedDown := r.Replaces != "" && r.AccountToken != "" && !t.Config.CreditFrom.IsZero()
 	return handedDown || cmp.Or(r.StartedAt, r.PurchasedAt).Before(t.Config.CreditFrom)

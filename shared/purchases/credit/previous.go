@@ -30,7 +30,8 @@ func (t Tx) tooOld(r *Record, uid string) bool {
 	if end.IsZero() || boughtBefore && t.Now.Before(t.Config.CreditFrom) { // the import may be only a rehearsal
 		return boughtBefore
 	}
-	// Near the cut-over a period's date doesn't say who credited it, and the import does.
+	// Near the cut-over either backend may have credited a period. The previous one did
+	// if the imported access covers more than half of it.
 	return r.coveredBy(end)
 }
 
@@ -107,7 +108,7 @@ type Previous struct {
 	Worth   wallet.Balances `firestore:"worth,omitempty"` // what the catalog says that it gave
 	Net     wallet.Balances `firestore:"net,omitempty"`   // the sum of its entries
 	Entries int64           `firestore:"entries"`         // numbers their ids
-	Rebuys  int64           `firestore:"rebuys"`          // the record's, which says which payment this is about
+	Rebuys  int64           `firestore:"rebuys"`          // the record's Rebuys then, which tells this payment from a later one
 
 	TakenBack wallet.Position `firestore:"takenBack,omitempty"` // as in Credit
 }
@@ -182,7 +183,7 @@ func (t Tx) followPreviousRefunds(r *Record) {
 		row := open[UnmatchedRefund](t, unmatchedRefunds, r.ID)
 		*row = UnmatchedRefund{}
 		if t.tooOld(r, r.Owner) {
-			if why := t.matchRefund(r); why != "" && r.RefundFormat != 0 { // an upgrade alone is nothing for support
+			if why := t.matchRefund(r); why != "" && r.RefundFormat != 0 { // support needn't see an upgrade that came with no refund
 				*row = UnmatchedRefund{r.Store, cmp.Or(r.OrderID, r.TransactionID), r.ProductID(), r.ID, r.refundDate(), why}
 			}
 		}

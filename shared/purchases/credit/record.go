@@ -52,7 +52,7 @@ type Record struct {
 	// The rest are set only while there is work to do, and are how that is found.
 	HeldFor    fault.Reason `firestore:"heldFor,omitempty"`
 	WaitsFor   string       `firestore:"waitsFor,omitempty"`  // the owner, or else the owner's token
-	BlockedBy  string       `firestore:"blockedBy,omitempty"` // the configuration that holds it
+	BlockedBy  string       `firestore:"blockedBy,omitempty"` // the Basis under which it was held
 	OwedSince  time.Time    `firestore:"owedSince,omitempty"` // the store waits for a consume or an acknowledgement
 	DueAt      time.Time    `firestore:"dueAt,omitempty"`
 	PriceDueAt time.Time    `firestore:"priceDueAt,omitempty"` // when to ask the store for the price
@@ -139,7 +139,7 @@ func (t Tx) updateStored(id string, change func(*Record, *License)) {
 	t.updateRecord(id, licenseID, l, func(r *Record) { change(r, l) })
 }
 
-// inBooks reports whether the purchase has changed its owner's wallet, which settles whose it is.
+// inBooks reports whether the purchase has changed its owner's wallet. After that its owner is fixed.
 func (r *Record) inBooks() bool { return r.Credit != nil || r.takesBackImport() }
 
 func (r *Record) status() Status {
@@ -177,8 +177,8 @@ func (t Tx) updateStatus(r *Record, l *License) {
 	}
 }
 
-// blocked is what a purchase waits for when it is uid's and can't be credited
-// yet. No uid has a slash.
+// blocked is the WaitsFor of a purchase that is uid's and can't be credited yet.
+// It can't be mistaken for a uid, which never has a slash.
 func blocked(uid string) string { return uid + "/blocked" }
 
 // updateDueWork sets the fields by which reconciliation finds a record, and
@@ -211,8 +211,8 @@ func (t Tx) awaitsFinish(r *Record) bool {
 }
 
 // toConsume lists the products to consume, so that they can be bought again. A
-// held purchase is left for the store to refund, but an acknowledged one never is
-// refunded. It is consumed too, unless the device's copy is the way to its owner.
+// held purchase is usually left for the store to refund. The store never refunds an
+// acknowledged one, so that is consumed too, unless its owner has yet to send it.
 func (t Tx) toConsume(r *Record) (products []string) {
 	if r.Credit != nil {
 		return r.Credit.Consumables

@@ -24,7 +24,7 @@ type Rejection struct {
 	ReceiptID string       `firestore:"receiptId"`
 	LicenseID string       `firestore:"licenseId"`
 	UID       string       `firestore:"uid,omitempty"`
-	Basis     string       `firestore:"basis,omitempty"` // it lapses when this changes
+	Basis     string       `firestore:"basis,omitempty"` // the settings that it was made under; it lapses when they change
 	At        time.Time    `firestore:"at"`
 	ExpireAt  time.Time    `firestore:"expireAt"`
 
@@ -33,8 +33,8 @@ type Rejection struct {
 	RetryAt time.Time `firestore:"retryAt,omitempty"`
 }
 
-// scope is whom a rejection blocks. It must be no more than the refusal proves,
-// or one bad request could block a good receipt.
+// scope says which requests a rejection blocks. They must be only those that would
+// fail for the same reason, or one bad request could block a good receipt.
 type scope int
 
 const (
@@ -72,8 +72,8 @@ func (t Tx) rejection(c PlayerClaim, s scope) (row *Rejection, basis string) {
 
 func (t Tx) rememberedRefusal(c PlayerClaim, r *Record, l *License) *fault.Error {
 	allPeriods := t.coversAllPeriods(l)
-	// A player is refused only for a recorded purchase. They are not refused for
-	// one that is about to become theirs, or for their own subscription's later periods.
+	// A player's own rejection counts only if the purchase is recorded. It doesn't count if
+	// the purchase is about to become theirs, or for later periods of their own subscription.
 	waitsForThem := r.ID != "" && r.Owner == "" && t.findOwner(c.claimant(), r, l) == c.UID
 	mayBeRefused := (r.ID != "" || allPeriods) && !waitsForThem && (!allPeriods || l.Owner != c.UID)
 	for _, s := range []scope{everyone, thisClaim, thisPlayer} {
@@ -85,7 +85,7 @@ func (t Tx) rememberedRefusal(c PlayerClaim, r *Record, l *License) *fault.Error
 		case row.Basis != basis || !cmp.Or(row.RetryAt, row.ExpireAt).After(t.Now):
 		case row.Reason == fault.OwnershipMismatch && r.ID != "" && t.findOwner(c.claimant(), r, l) == c.UID: // the owner has changed
 		case row.Reason == fault.InvalidReceipt && r.CreatedAt.After(row.At): // the store has confirmed it since
-		case row.Reason == fault.InvalidReceipt && allPeriods && l.latest().Until.After(t.Now): // or a period that still runs
+		case row.Reason == fault.InvalidReceipt && allPeriods && l.latest().Until.After(t.Now): // the store has confirmed a period that still runs
 		default:
 			return row.refusal(t.Now)
 		}

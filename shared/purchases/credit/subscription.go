@@ -11,8 +11,8 @@ import (
 // after its expiry: longer than any pause, hold or billing retry.
 const checkLapsedFor = 180 * 24 * time.Hour
 
-// mayRenew reports whether the store may still have news of l. A check that is
-// overdue is made however late it is.
+// mayRenew reports whether the store may still have news of l. An overdue
+// check is judged by the time when it was due, so that an outage doesn't cancel it.
 func (t Tx) mayRenew(l *License) bool {
 	latest := l.latest()
 	return l.Ref.Kind == purchase.Subscription && (l.MoreMissed || !latest.Ended) && cmp.Or(l.DueAt, t.Now).Sub(latest.Until) < checkLapsedFor

@@ -111,7 +111,7 @@ func (t Tx) updateRunningPeriods(licenseID string, next Period) {
 			t.updateStored(period.ReceiptID, func(*Record, *License) {})
 		}
 		if period.TakesOver {
-			return // it ended all before it
+			return // it has already ended all the periods before it
 		}
 	}
 }

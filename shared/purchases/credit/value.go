@@ -18,7 +18,7 @@ type value struct {
 	unknown string // why the catalog can't value it, if so
 
 	coins        wallet.Balances
-	hasCoins     bool     // it has some, or a pass, before creditFrom and the cap on test purchases
+	hasCoins     bool     // it would give coins or a pass, if creditFrom and the cap on test purchases didn't apply
 	entitlements []string // known even if only the coins are unknown
 	passes       []Pass
 	consumables  []string
@@ -161,10 +161,10 @@ func (t Tx) lacksPlan(product catalog.Sold, r *Record, plan string) bool {
 	case !t.Rules[r.Store].AlwaysNamesPlan: // so this plan is not the usual one
 		return givesCoins && !r.Shared
 	}
-	return product.ListsPlayPlans || r.Kind == purchase.Subscription && givesCoins && cmp.Or(t.firstPlan(r).Plan, plan) != plan
+	return product.ListsBasePlans || r.Kind == purchase.Subscription && givesCoins && cmp.Or(t.firstPlan(r).Plan, plan) != plan
 }
 
-// Basis stands for the settings, products and currencies that decide on a purchase. A
+// Basis is a fingerprint of the settings, products and currencies that decide on a purchase. A
 // held one is worth reviewing only when this changes.
 func (r *Record) Basis(cfg *config.Config, c *catalog.Catalog) string {
 	var ids []string
@@ -177,8 +177,8 @@ func (r *Record) Basis(cfg *config.Config, c *catalog.Catalog) string {
 // basis is Basis for any purchase.
 func (t Tx) basis() string { return new(Record).Basis(t.Config, t.Catalog) }
 
-// firstPlan is the plan that a subscription was first really sold under. It is
-// the only plan of a product that lists none.
+// firstPlan is the plan of a subscription's first sale that was not a test. If the
+// catalog lists no plans for the product, its coins are taken to be for this plan.
 type firstPlan struct {
 	App       string `firestore:"app"`
 	ProductID string `firestore:"productId"`

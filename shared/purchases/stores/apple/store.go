@@ -22,13 +22,15 @@ var Store = store.Store{
 	Label:   "App Store",
 	Setting: "appStore",
 	// Apple documents no form. Its numbers are shorter than Firebase's uids, which have 28 characters.
-	OrderNumber: regexp.MustCompile(`^[A-Za-z0-9]{8,20}$`),
-	Sells:       func(cfg *config.Config) bool { return cfg.AppStore != nil },
+	OrderNumber:     regexp.MustCompile(`^[A-Za-z0-9]{8,20}$`),
+	UpperCaseOrders: true,
+	Sells:           func(cfg *config.Config) bool { return cfg.AppStore != nil },
 	Connect: func(a store.Access) (store.Client, error) {
 		return New(a.Config.AppStore, Options{Key: a.Secret(KeySecret), Now: a.Now, HTTP: a.HTTP})
 	},
 	Environments:  []string{Production, Sandbox},
 	Credentials:   func(cfg *config.Config) string { return "the key " + cfg.AppStore.KeyID },
+	CheckSettings: checkSettings,
 	Needs:         setup.Needs{Secrets: []setup.Secret{KeySecret}, Placeholders: placeholders, ToDo: consoleSteps},
 	Notifications: store.Endpoint{Function: notificationFunction, Trigger: setup.Trigger{Kind: setup.Webhook}},
 }
@@ -45,6 +47,13 @@ var KeySecret = setup.Secret{
 		}
 		return nil
 	},
+}
+
+func checkSettings(cfg *config.Config) error {
+	if cfg.TestPurchases.PerProduct == 0 {
+		return errors.New("App Review's purchases would earn no coins: raise testPurchases.perProduct") //nolint:staticcheck // it begins with a name
+	}
+	return nil
 }
 
 func placeholders(cfg *config.Config) error {

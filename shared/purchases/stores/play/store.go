@@ -25,15 +25,16 @@ const Name purchase.Store = "google_play"
 
 // Store is Google Play. It has no secret, because Play Console invites the functions' own account.
 var Store = store.Store{
-	Name:        Name,
-	Label:       "Google Play",
-	Setting:     "googlePlay",
-	OrderNumber: regexp.MustCompile(`^(?i:GPA\.[0-9.-]+|\d{10,}\.\d{10,}[0-9.]*)$`),
-	Sells:       func(cfg *config.Config) bool { return cfg.GooglePlay != nil },
-	Connect:     connect,
-	GoogleScope: androidpublisher.AndroidpublisherScope,
-	Credentials: setup.Stores.Email,
-	Needs:       setup.Needs{APIs: []string{"androidpublisher.googleapis.com"}, Placeholders: placeholders, ToDo: consoleSteps},
+	Name:            Name,
+	Label:           "Google Play",
+	Setting:         "googlePlay",
+	OrderNumber:     regexp.MustCompile(`^(?i:GPA\.[0-9.-]+|\d{10,}\.\d{10,}[0-9.]*)$`),
+	UpperCaseOrders: true,
+	Sells:           func(cfg *config.Config) bool { return cfg.GooglePlay != nil },
+	Connect:         connect,
+	GoogleScope:     androidpublisher.AndroidpublisherScope,
+	Credentials:     setup.Stores.Email,
+	Needs:           setup.Needs{APIs: []string{"androidpublisher.googleapis.com"}, Placeholders: placeholders, ToDo: consoleSteps},
 	Notifications: store.Endpoint{Function: "playNotification", Trigger: setup.Trigger{
 		Kind: setup.OnMessage, Topic: notificationTopic, Publisher: "google-play-developer-notifications@system.gserviceaccount.com",
 	}},

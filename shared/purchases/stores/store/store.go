@@ -24,6 +24,8 @@ type Store struct {
 	Setting string         // its key in the configuration
 	// OrderNumber matches the numbers in the store's emails, so that support's search knows whom to ask. It may be nil.
 	OrderNumber *regexp.Regexp
+	// UpperCaseOrders is set if those numbers have no small letters, so that a retyped one can be mended.
+	UpperCaseOrders bool
 	// Sells reports whether the configuration sells in this store.
 	Sells func(*config.Config) bool
 	// Names is set if this value is a kind of store, of which the configuration
@@ -39,6 +41,8 @@ type Store struct {
 	GoogleScope string
 	// Credentials names what the store accepts if its client's check passes, for "coinledger doctor".
 	Credentials func(*config.Config) string
+	// CheckSettings reports settings that are valid, but would do harm in production. It may be nil.
+	CheckSettings func(*config.Config) error
 
 	// Needs are provided if the configuration sells here. Every function that
 	// runs as setup.Stores gets the secrets.
