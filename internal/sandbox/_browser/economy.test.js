@@ -111,3 +111,15 @@ test("the page follows a published catalog, and a long one can be searched", asy
   await press("Spend");
   await holds("alice", 193);
 });
+
+test("every quick click moves the clock, and a purchase at its usual price isn't called a sale", async (t) => {
+  const { page, press, tab, idle, text, get } = await openGame(t);
+  await press("Buy coins_100");
+  assert.match(await text("ledger"), /purchase/);
+  assert.doesNotMatch(await text("ledger"), /sale/);
+  await tab("Server and clock");
+  const before = Date.parse((await get("state?brief")).now);
+  await page.getByRole("button", { name: "+1 hour" }).click({ clickCount: 3 });
+  await idle();
+  assert.equal(Math.round((Date.parse((await get("state?brief")).now) - before) / HOUR_MS), 3);
+});

@@ -88,11 +88,12 @@ export function onSubmit(id, handle) {
 
 /**
  * Makes a double click one action. Its second click could otherwise land on
- * the button that has replaced the first, such as Reverse after Refund.
+ * the button that has replaced the first, such as Reverse after Refund. A button
+ * inside a data-repeats element stays in its place, and is meant to be clicked quickly.
  */
 export function ignoreDoubleClicks() {
   document.addEventListener("click", (event) => {
-    if (event.detail < 2 || !(/** @type {Element} */ (event.target).closest("button"))) return;
+    if (event.detail < 2 || !(/** @type {Element} */ (event.target).closest("button:not([data-repeats] *)"))) return;
     event.preventDefault();
     event.stopPropagation();
   }, { capture: true });

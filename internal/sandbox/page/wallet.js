@@ -46,7 +46,7 @@ export function showLedger(entries, total, showCurrency) {
   const rows = entries.map((e) => h("tr", {},
     h("td", { class: "empty" }, String(e.seq)),
     h("td", {}, e.kind),
-    h("td", { class: "text" }, purposeOf(e), h("small", {}, dotted(e.store && STORE_NAMES[e.store], e.source))),
+    h("td", { class: "text" }, purposeOf(e), h("small", {}, dotted(e.store && STORE_NAMES[e.store], e.source !== "sale" && e.source))),
     showCurrency ? h("td", {}, e.currency) : "",
     change(e.paid), change(e.free)));
   fill("ledger", ...(rows.length ? rows : [h("tr", {}, h("td", { colspan: "6", class: "empty" }, "No entries yet. Buy some coins."))]));
