@@ -8,7 +8,7 @@ import { Badge, Card, Empty, Id, ListEnd, PlayerLink, Progress, Time, Title, typ
 import { to } from "./routes";
 import { Events } from "./timeline";
 import { filterOf, TimelineFilter } from "./timeline-filter";
-import type { Account, Balance, License, Period, Player, Renewal, TimelineEvent } from "./types";
+import type { Account, Balance, License, Period, Player, Refill, Renewal, TimelineEvent } from "./types";
 
 export function PlayerPage({ uid, query }: { uid: string; query: URLSearchParams }) {
   const { operator } = useDesk();
@@ -63,7 +63,7 @@ export function PlayerPage({ uid, query }: { uid: string; query: URLSearchParams
               <Events
                 events={timeline.value?.rows ?? []}
                 person={others ? person : undefined}
-                reservations={openReservations(player)}
+                reservations={player.reservations}
               />
               <ListEnd
                 of={timeline}
@@ -82,10 +82,6 @@ export function PlayerPage({ uid, query }: { uid: string; query: URLSearchParams
   );
 }
 
-/** The stored wallet still lists those that have run out since its last write. */
-const openReservations = ({ wallet, now }: Player) =>
-  wallet?.reservations?.filter(({ settleBy }) => Date.parse(settleBy) > Date.parse(now)) ?? [];
-
 function AccountLine({ account, refunds = 0 }: { account: Account | null; refunds?: number }) {
   return (
     <p class="tools soft">
@@ -101,6 +97,7 @@ function AccountLine({ account, refunds = 0 }: { account: Account | null; refund
 }
 
 function Balances({ player }: { player: Player }) {
+  const refills = new Map(Object.entries(player.refills ?? {}));
   const debt = (balance: Balance) => Math.max(0, -format.total(balance));
   return (
     <Card title="Balances">
@@ -126,7 +123,8 @@ function Balances({ player }: { player: Player }) {
                   {format.number(lot.amount)} expire on {format.time(lot.expiresAt)}
                 </small>
               ))}
-            {openReservations(player).map(
+            <RefillLine refill={refills.get(currency)} />
+            {player.reservations?.map(
               ({ entryId, settleBy, amounts }) =>
                 amounts?.[currency] && (
                   <small key={entryId}>
@@ -141,6 +139,19 @@ function Balances({ player }: { player: Player }) {
         <small>In debt since {format.time(player.wallet.debtSince)}. New coins pay the debt first.</small>
       )}
     </Card>
+  );
+}
+
+function RefillLine({ refill }: { refill?: Refill }) {
+  if (!refill) return null;
+  const { amount, upTo, nextAt, fullAt } = refill;
+  return (
+    <small>
+      Refills up to {format.number(upTo)}
+      {nextAt &&
+        fullAt &&
+        `: ${format.number(amount)} more on ${format.time(nextAt)}, and full on ${format.time(fullAt)}`}
+    </small>
   );
 }
 

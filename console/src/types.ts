@@ -168,6 +168,14 @@ export interface Point {
   total: number;
 }
 
+/** Its times are null while the balance is full. */
+export interface Refill {
+  amount: number;
+  upTo: number;
+  nextAt: string | null;
+  fullAt: string | null;
+}
+
 export interface Reservation {
   entryId: string;
   settleBy: string;
@@ -194,7 +202,9 @@ export interface Player {
   uid: string;
   /** Null if Firebase Auth couldn't be asked. */
   account: Account | null;
-  wallet: { seq: number; movingTo?: string; debtSince?: string; refunds?: number; reservations?: Reservation[] } | null;
+  wallet: { seq: number; movingTo?: string; debtSince?: string; refunds?: number } | null;
+  reservations?: Reservation[];
+  refills?: Record<string, Refill>;
   balances: Record<string, Balance>;
   expiring?: { currency: string; amount: number; expiresAt: string }[];
   history: Record<string, Point[]>;

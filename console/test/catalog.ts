@@ -97,14 +97,24 @@ test("ten episodes come from a spreadsheet, and a download goes back in unchange
   await s.open("catalog");
   await s.upload("id,prise\nep1,3\n");
   await shows(s.page.getByRole("alert"), 'the column "prise" is unknown');
-  const episodes = Array.from({ length: 10 }, (_, i) => `ep${i + 1};${i < 3 ? 0 : "1.200"};`);
-  const odd = ["'=1+1;1;", "<b>;1;'=2+2"];
-  await s.upload(`\ufeffSeason 2;;\r\nID;Price;Notes\r\n${[...episodes, ...odd].join("\r\n")}\r\n;;\r\n`);
+  const episodes = Array.from(
+    { length: 10 },
+    (_, i) => `ep${i + 1};${i < 3 ? 0 : "1.200"};第${i + 1}話;${year}/3/${i + 1} 9:00`,
+  );
+  const odd = ["'=1+1;1;<b>bold</b>;", "<b>;1;'=2+2;"];
+  await s.upload(`\ufeffSeason 2;;;\r\nID;Price;Name;From\r\n${[...episodes, ...odd].join("\r\n")}\r\n;;;\r\n`);
   await shows(s.main, "added 12 items to your draft, and changed 0");
   await shows(s.draft, "ready to publish");
   await shows(s.page.locator(".entries .id"), "<b>");
   await s.inspectBoth("items");
+  await shows(s.page.locator(".entries li"), /=1\+1 NewName <b>bold<\/b>/);
   await s.publish("season 2", 1);
+  const { items } = await s.inForce();
+  assert.deepEqual(
+    [items["<b>"].name, items.ep2],
+    ["=2+2", { name: "第2話", price: {}, from: `${year}-03-02T00:00:00Z` }],
+  );
+  await s.control("clock", { to: `${year}-04-01T00:00:00Z` });
   assert.deepEqual(
     [await s.price("ep3"), await s.price("ep10"), await s.price("=1+1"), await s.price("hint")],
     [0, 1200, 1, 10],
@@ -113,6 +123,7 @@ test("ten episodes come from a spreadsheet, and a download goes back in unchange
   await s.follow("Items");
   const file = await s.download();
   assert.match(file.toString(), /^\ufeffid,.*price,price.booster,price.gold,.*\r\n'=1\+1,/s);
+  assert.match(file.toString(), /\r\n<b>,'=2\+2,/);
   await s.upload(file);
   await shows(s.main, "added 0 items to your draft, and changed 0");
 });
@@ -188,6 +199,29 @@ test("a colleague's newer version is never overwritten", async (t) => {
     [hint.price, story_manor, ep1],
     [{ coins: 12 }, { price: { coins: 300 }, paidOnly: true }, { price: { coins: 3 } }],
   );
+});
+
+test("a new currency and a product's plan are made in forms", async (t) => {
+  const s = await designer(t);
+  await s.open("catalog/currencies");
+  await s.follow("New currency");
+  await s.fill({ Id: "lives", Amount: "1", Every: "30m" });
+  await s.press("Save to the draft");
+  await shows(s.page.locator(".field", { has: s.page.getByLabel("Up to") }), "Fill this in.");
+  await s.fill({ "Up to": "5" });
+  await s.press("Save to the draft");
+  await shows(s.page.locator("h1"), "Currency lives");
+  await s.open("catalog/products/monthly_pass");
+  await s.fill({ "Plan to add": "yearly" });
+  await s.press("Add plan");
+  await s.fill({ "yearly Paid in coins": "3600", "yearly Bonus in lives": "5" });
+  await s.press("Save to the draft");
+  await shows(s.draft, "2 changes. It is ready to publish.");
+  await s.inspectBoth("product");
+  await s.publish("lives", 1);
+  const { currencies, products } = await s.inForce();
+  assert.deepEqual(currencies.lives, { refill: { amount: 1, every: "30m", upTo: 5 } });
+  assert.deepEqual(products.monthly_pass.plans, { yearly: { paid: { coins: 3600 }, bonus: { lives: 5 } } });
 });
 
 test("an operator without the claim can only look, and 50,000 items stay searchable", async (t) => {

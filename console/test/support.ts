@@ -113,6 +113,25 @@ test("a player's page dates what expires and what was refunded, and says how a s
   assert.doesNotMatch(await s.main.innerText(), /coins went back/);
 });
 
+test("a charge and its settlement are one row, and an open reservation is shown", async (t) => {
+  const s = await signedIn(t);
+  await s.grant("alice", 500);
+  const charge = { uid: "alice", reason: "a message", amount: 100, reserveSeconds: 600 };
+  await s.server("chargeCoins", { ...charge, idempotencyKey: "settled" });
+  await s.server("settleCharge", { uid: "alice", idempotencyKey: "settled", amount: 40 });
+  await s.server("chargeCoins", { ...charge, idempotencyKey: "open" });
+  await s.open("player/alice");
+  await shows(s.main, "100 more are reserved");
+  await shows(s.timeline, /Reserved until.*−100 coins.*Balance 360/);
+  await shows(s.timeline, /Its settlement gave back 60 coins.*−40 coins.*Balance 460/);
+  assert.equal(await s.timeline.count(), 3);
+  await s.inspect("reservation");
+  await s.control("clock", { advance: "1h" });
+  await s.page.reload();
+  await shows(s.timeline, /not settled in time, which gave back 100 coins.*Balance 460/);
+  assert.doesNotMatch(await s.main.innerText(), /reserved/i);
+});
+
 test("the advice on an order agrees with its page", async (t) => {
   const s = await signedIn(t);
   await s.control("notifications", { mode: "drop" });

@@ -2,6 +2,7 @@ package adminlookup
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -18,8 +19,11 @@ import (
 type present struct {
 	wallet.Wallet
 	catalog *catalog.Catalog
-	// unwritten are the entries, such as expiries, that its next write will add. The newest is first.
+	// unwritten are the entries, such as expiries and refills, that its next write will add. The newest is first.
 	unwritten []api.Entry
+	refills   map[string]api.Refill
+	// entitlements are those that time has changed, as when a reservation that gave one ran out.
+	entitlements map[string]wallet.Entitlement
 }
 
 func readPresent(p *pager, s *service.Service, uid string) (present, error) {
@@ -33,9 +37,27 @@ func readPresent(p *pager, s *service.Service, uid string) (present, error) {
 				})
 			}
 		}
+		now.entitlements = doc.Opened[wallet.Entitlement](t.Tx, wallet.Under(uid, wallet.Entitlements))
+		if now.Exists() {
+			now.addRefills(t, uid)
+		}
 		slices.SortFunc(now.unwritten, func(a, b api.Entry) int { return cmp.Compare(b.Seq, a.Seq) })
 		return now, nil
 	})
+}
+
+// addRefills adds what has accrued, which opening a wallet doesn't.
+func (now *present) addRefills(t wallet.Tx, uid string) {
+	refilled, clocks := t.Refilled(uid)
+	gains := refilled.Plus(now.Balances.Negated()).NonZero()
+	for _, currency := range slices.Sorted(maps.Keys(gains)) {
+		now.Seq++
+		now.unwritten = append(now.unwritten, api.Entry{
+			ID: fmt.Sprint(wallet.Refilled, "-", now.Seq), Seq: now.Seq, Kind: string(wallet.Refilled), Currency: currency,
+			Paid: gains[currency].Paid, Free: gains[currency].Free, At: t.Now,
+		})
+	}
+	now.Balances, now.refills = refilled, api.NewRefills(clocks, refilled, t.Catalog)
 }
 
 // ledger reads a wallet's entries, newest first, and works its balances back through them.

@@ -21,9 +21,11 @@ type Player struct {
 	UID     string   `json:"uid"`
 	Account *Account `json:"account"` // nil if Auth could not be asked
 	Wallet  *Wallet  `json:"wallet"`  // as stored
-	// Balances leaves out the coins that have expired since the wallet was written.
+	// Balances and the rest include what time has changed since the wallet was written.
 	Balances     map[string]api.Balance `json:"balances"`
 	Expiring     []api.Expiring         `json:"expiring,omitempty"`
+	Refills      map[string]api.Refill  `json:"refills,omitempty"`
+	Reservations []Reservation          `json:"reservations,omitempty"` // those that are open now
 	History      map[string][]Point     `json:"history"`
 	HistoryCut   bool                   `json:"historyCut,omitempty"` // the wallet has older entries than History shows
 	Entitlements []Entitlement          `json:"entitlements"`
@@ -61,7 +63,19 @@ func describePlayer(p *pager, s *service.Service, uid string) (Player, error) {
 	for currency, balance := range current.Balances {
 		out.Balances[currency] = api.Balance(balance)
 	}
-	out.Expiring = api.NewExpiring(current.Wallet, current.catalog)
+	out.Expiring, out.Refills = api.NewExpiring(current.Wallet, current.catalog), current.refills
+	for _, r := range current.Reservations {
+		out.Reservations = append(out.Reservations, Reservation{r.EntryID, r.SettleBy, r.Amounts})
+	}
+	for i, stored := range out.Entitlements {
+		if e, changed := current.entitlements[stored.ID]; changed {
+			out.Entitlements[i].ExpiresAt = e.ExpiresAt
+		}
+	}
+	out.Entitlements = slices.DeleteFunc(out.Entitlements, func(stored Entitlement) bool {
+		e, changed := current.entitlements[stored.ID]
+		return changed && len(e.Causes) == 0
+	})
 	entries := newLedger(p, uid, current, chartEntries)
 	out.History = history(entries, out.Now)
 	out.HistoryCut = entries.position.Seq > 1

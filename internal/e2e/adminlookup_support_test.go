@@ -221,3 +221,25 @@ func TestSupportSeesWhetherASubscriptionRenews(t *testing.T) {
 		lookUp(w, Fields{"view": "subscription", "licenseId": strings.Repeat("0", 64)}).Want("unknown_order")
 	})
 }
+
+func TestSupportSeesRefillsAndReservationsAsTheyAreNow(t *testing.T) {
+	inMemory(t, func(t *testing.T, w *World) {
+		w.Configure("currencies: {lives: {refill: {amount: 1, every: 30m, upTo: 5}}}")
+		w.Grant("a", "k", 100)
+		charge := func(key string, more Fields) {
+			w.Nobody().Call("chargeCoins", more.With("uid", "a").With("idempotencyKey", key).With("reason", "r")).OK()
+		}
+		charge("lives", Fields{"amount": Fields{"lives": 4}})
+		charge("runs out", Fields{"amount": 10, "unlocks": []string{"level"}, "reserveSeconds": 60})
+		charge("open", Fields{"amount": 20, "reserveSeconds": 86400})
+		w.Advance(time.Hour)
+
+		player := lookUp(w, Fields{"view": "player", "uid": "a"}).OK().Result
+		same(t, "coins and lives", []int64{player.Int("balances.coins.free"), player.Int("balances.lives.free")}, []int64{80, 3})
+		same(t, "full at", player.Time("refills.lives.fullAt"), w.Now().Add(time.Hour))
+		same(t, "reservations", len(player.List("reservations")), 1)
+		same(t, "reserved", player.List("reservations")[0].Int("amounts.coins"), 20)
+		same(t, "entitlements", len(player.List("entitlements")), 0)
+		same(t, "the newest rows", viewRows(w, timelineOfA, 50, entryRow)[:3], []string{"refill 2 lives = 3", "reversal 10 coins = 80", "charge -20 coins = 70"})
+	})
+}

@@ -81,8 +81,12 @@ func TestAConfirmedAdjustmentHasTheEffectOfItsDryRun(t *testing.T) {
 	})
 }
 
-func TestAnExpiryIsNoPartOfAnActionsEffect(t *testing.T) {
+func TestWhatTimeDoesIsNoPartOfAnActionsEffect(t *testing.T) {
 	inMemory(t, func(t *testing.T, w *World) {
+		w.Configure("currencies: {lives: {refill: {amount: 1, every: 30m, upTo: 5}}}")
+		reservation := Fields{"uid": "a", "idempotencyKey": "r", "amount": Fields{"lives": 1}, "unlocks": []string{"level"}, "reason": "r", "reserveSeconds": 60}
+		w.Nobody().Call("chargeCoins", Fields{"uid": "a", "idempotencyKey": "c", "amount": Fields{"lives": 4}, "reason": "r"}).OK()
+		w.Nobody().Call("chargeCoins", reservation).OK()
 		w.Nobody().Call("grantCoins", Fields{"uid": "a", "idempotencyKey": "g", "amount": 50, "reason": "r", "expiresAt": w.Now().Add(time.Hour)}).OK()
 		_, gift := rehearse(w, "adminAdjust", Fields{"uid": "a", "idempotencyKey": "k", "amount": 5})
 		w.Advance(2 * time.Hour)

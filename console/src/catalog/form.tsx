@@ -55,7 +55,11 @@ function EntryForm({ section, id, entry }: { section: Section; id?: string; entr
   const problems = new Map(unreadable);
   const { place, text = "" } = check?.mistake ?? {};
   if (!work && place?.section === section && place.id === id) problems.set(pathKey(place.path), text);
-  useEffect(() => element.current?.querySelector<HTMLElement>("[aria-invalid=true]")?.focus(), [unreadable]);
+  useEffect(() => {
+    const input = element.current?.querySelector<HTMLElement>("[aria-invalid=true]");
+    input?.closest("details")?.setAttribute("open", "");
+    if (unreadable.size > 0) input?.focus();
+  }, [unreadable, check]);
 
   function change(next: (before: typeof current) => Partial<typeof current>) {
     setSaved(false);

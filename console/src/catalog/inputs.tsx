@@ -39,12 +39,28 @@ export function Inputs({
   usual,
   inSale,
 }: { fields: Field[]; entry: Entry } & Partial<Props>) {
-  return fields.map((field) => {
+  function input(field: Field) {
     const { key, type } = field;
     const props = { field, path: [...path, key], value: valueAt(entry, key), usual: valueAt(usual, key), inSale };
     const Input = type === "amounts" ? Amounts : type === "group" ? Group : type === "map" ? Listed : Single;
     return <Input key={key} {...props} />;
-  });
+  }
+  // A sale seldom sets an amount that isn't set outside it, so those are folded away.
+  const [seldom] = useState(() =>
+    fields.filter(({ key, type }) => inSale && type === "amounts" && !valueAt(usual, key) && !valueAt(entry, key)),
+  );
+  const keys = seldom.map(({ key }) => key);
+  return (
+    <>
+      {fields.filter(({ key }) => !keys.includes(key)).map(input)}
+      {seldom.length > 0 && (
+        <details>
+          <summary>{keys.map(labelOf).join(", ")}</summary>
+          <div class="inputs">{seldom.map(input)}</div>
+        </details>
+      )}
+    </>
+  );
 }
 
 function ProblemAt({ path, id }: { path: Path; id?: string }) {
@@ -134,11 +150,11 @@ function Amounts({ field, path, value, usual, inSale }: Props) {
   const [added, setAdded] = useState<string[]>([]);
   const all = currenciesOf(book);
   const used = ["coins", ...Object.keys(value ?? {}), ...Object.keys(usual ?? {}), ...added];
-  const shown = [...new Set(all.length <= mostCurrencies ? [...all, ...used] : used)];
+  const shown = [...new Set(all.length <= mostCurrencies && !inSale ? [...all, ...used] : used)];
   const isNothing = isEntry(value) && Object.keys(value).length === 0;
   const name = [...path.slice(1, -1).filter((_, i) => i % 2 === 0), labelOf(field.key)].join(" ");
   return (
-    <fieldset class={inSale ? "amounts was-becomes" : "amounts"}>
+    <fieldset>
       <legend>{labelOf(field.key)}</legend>
       {inSale && (
         <p>

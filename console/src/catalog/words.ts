@@ -28,7 +28,7 @@ export const help: Record<string, { hint?: string; choices?: string[] }> = {
   paidOnly: { hint: "Free coins can't pay for it." },
   serverOnly: { hint: "Only your servers can charge for it." },
   count: { hint: "How many a player may buy." },
-  per: { choices: ["day", "week", "month", "ever"] },
+  per: { hint: "Or a length of time from the first purchase, such as 23h.", choices: ["day", "week", "month", "ever"] },
   group: { hint: "Items of one group share the count." },
   requires: { hint: "An entitlement that the buyer must have." },
   entitlement: { hint: "The access that it gives." },
@@ -39,6 +39,9 @@ export const help: Record<string, { hint?: string; choices?: string[] }> = {
   trial: { hint: "What a subscription's free trial gives." },
   firstBonus: { hint: "Free coins for a player's first purchase of it." },
   endsAt: { hint: "All of it expires then." },
+  amount: { hint: "How many arrive each time." },
+  upTo: { hint: "Refilling stops at this balance." },
+  stripePrice: { hint: "The id of its price in Stripe, to sell it on the web." },
   every: { hint: "Such as 30m, or day for each midnight." },
   timeZone: {
     hint: "Days, weeks and months of limits start at its midnight. Changing it moves no sale.",

@@ -18,14 +18,16 @@ type Owned interface{ OwnerUID() string }
 
 // EffectOf reads an action's effect from the documents that its decision changed,
 // so no action has to describe itself. That decision must be the only one on t.
-// What would have happened anyway, such as an expiry, is left out.
+// What would have happened anyway, such as an expiry or a refill, is left out.
 // later is the access that the action changes after this commit.
 func EffectOf(t wallet.Tx, later []api.AccessChange) api.Effect {
 	before := wallet.Tx{Tx: t.AsRead(), Catalog: t.Catalog}
 	e := api.Effect{Access: slices.Clone(later)}
 	for _, w := range doc.Versions[*wallet.Wallet](t.Tx) {
 		uid := w.Path.ID()
-		e.Coins = append(e.Coins, coinChanges(uid, before.Wallet(uid).Balances, w.After.Balances)...)
+		had, _ := before.Refilled(uid)
+		has, _ := t.Refilled(uid)
+		e.Coins = append(e.Coins, coinChanges(uid, had, has)...)
 	}
 	for _, access := range doc.Versions[*wallet.Entitlement](t.Tx) {
 		uid, id := access.Path.Parent().ID(), access.Path.ID()
