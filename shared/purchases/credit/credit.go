@@ -2,7 +2,7 @@
 // each purchase, finds its owner, credits it once, and follows its refunds.
 //
 // Everything here is a pure decision, as in package wallet. No code tests which
-// store a purchase is from: what differs is in each store's purchase.Rules.
+// store a purchase is from: what differs is in purchase.Rules.
 //
 // Start with claim.go, which has the ways in, and then decide.go, where they all
 // lead. A record changes only in updateRecord and a license only in
