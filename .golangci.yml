@@ -21,7 +21,7 @@ linters:
       - {linters: [forbidigo], text: ItemIDs, path: '^shared/ledger/(catalog|config|configfile)/'}
       # In shared/, only these read the system's clock. All else is given the time.
       - {linters: [forbidigo], text: clock, path-except: '^shared/'}
-      - {linters: [forbidigo], text: clock, path: '^shared/(ledger/boot/production|platform/logs/logs|purchases/stores/\w+/client)\.go$'}
+      - {linters: [forbidigo], text: clock, path: '^shared/(ledger/boot/production|ledger/configfile/parse|platform/logs/logs|purchases/stores/\w+/client)\.go$'}
   settings:
     forbidigo:
       analyze-types: true
@@ -137,6 +137,7 @@ linters:
             - github.com/coinledger/coinledger/shared/platform/fault
             - github.com/coinledger/coinledger/shared/platform/redact
             - github.com/coinledger/coinledger/shared/platform/jsonlimit
+            - github.com/coinledger/coinledger/shared/platform/sheet
             - github.com/coinledger/coinledger/shared/platform/doc
             - github.com/coinledger/coinledger/shared/ledger/catalog
             - github.com/coinledger/coinledger/shared/ledger/config

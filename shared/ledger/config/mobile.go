@@ -35,11 +35,11 @@ type App struct {
 	AppAppleID int64  `json:"appAppleId" required:"true"`
 }
 
-// Settings lists each store's settings, for the configuration's fingerprint.
-func (m MobileStores) Settings() []any { return []any{m.GooglePlay, m.AppStore} }
+// MobileSettings lists each store's settings, for the configuration's fingerprint.
+func (m MobileStores) MobileSettings() []any { return []any{m.GooglePlay, m.AppStore} }
 
-// Check returns the first mistake in the settings.
-func (m MobileStores) Check() *catalog.Mistake {
+// CheckMobileStores returns the first mistake in the settings.
+func (m MobileStores) CheckMobileStores() *catalog.Mistake {
 	return cmp.Or(checkGooglePlay(m.GooglePlay).In("googlePlay"), checkAppStore(m.AppStore).In("appStore"))
 }
 

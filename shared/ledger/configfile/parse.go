@@ -49,7 +49,7 @@ func ParseAt(text []byte, now time.Time) (*config.Config, error) {
 	}
 	c := &f.Config
 	c.AccountNamespace, c.CodesOnly, c.EnforceAppCheck = uuid.MustParse(f.Namespace), f.Unbound == "codes-only", f.AppCheck == "enforce"
-	c.Fingerprint = catalog.Fingerprint(slices.Concat([]any{c.AccountNamespace, c.CreditFrom}, c.MobileStores.Settings(), []any{c.CodesOnly, c.TestPurchases}))
+	c.Fingerprint = catalog.Fingerprint(slices.Concat([]any{c.AccountNamespace, c.CreditFrom}, c.MobileSettings(), []any{c.CodesOnly, c.TestPurchases}))
 	return c, nil
 }
 
@@ -87,7 +87,7 @@ func (f *file) check() *catalog.Mistake {
 		catalog.CheckPattern(f.Database, `\(default\)|[a-z][a-z0-9-]{2,61}[a-z0-9]`, "(default), or 4 to 63 lower-case letters, digits and hyphens").In("database"),
 		catalog.CheckPattern(f.Namespace, config.UUIDPattern, "a random UUID, such as uuidgen prints").In("accountNamespace"),
 		catalog.CheckPattern(f.Namespace, `.*[^0-].*`, "a random UUID, such as uuidgen prints").In("accountNamespace"),
-		f.MobileStores.Check(),
+		f.CheckMobileStores(),
 		checkStripe(f.Stripe).In("stripe"),
 		checkExternalStores(f.ExternalStores).In("externalStores"),
 		checkEvents(f.Events).In("events"),
