@@ -51,6 +51,7 @@ func TestTheServerFindsTheBalancesThatClientsShow(t *testing.T) {
 		t.Run(s.Name, func(t *testing.T) {
 			for pair := range slices.Chunk(s.Steps, 2) {
 				at, want := pair[0].BalancesAt.Time, pair[1].Expect.Result
+				want.Balances = want.Balances.Plus(nil, 0)
 				open := func(at time.Time) catalog.Amounts { return balancesOnOpening(t, s.Each[0].Wallet, at) }
 				txtest.Same(t, fmt.Sprint("the balances at ", at), open(at), want.Balances)
 				changesAt := at.AddDate(100, 0, 0)
@@ -66,21 +67,42 @@ func TestTheServerFindsTheBalancesThatClientsShow(t *testing.T) {
 	}
 }
 
-// balancesOnOpening stores a wallet, and returns the totals that a decision sees, without zeros.
+// balancesOnOpening stores a wallet, and returns the totals that an answer would show, without zeros.
 func balancesOnOpening(t *testing.T, w wallet.Wallet, at time.Time) (totals catalog.Amounts) {
-	c := &catalog.Catalog{Currencies: map[string]catalog.Currency{}}
+	c := &catalog.Catalog{TimeZone: "America/New_York", Currencies: map[string]catalog.Currency{}}
 	for currency, end := range w.Ends {
 		c.Currencies[currency] = catalog.Currency{EndsAt: end}
 	}
-	if w.Format = wallet.Format; len(w.Expiring) > 0 {
+	for currency, clock := range w.Refills {
+		c.Currencies[currency] = catalog.Currency{EndsAt: w.Ends[currency], Refill: clock.Refill}
+	}
+	if w.Format, w.Seq = wallet.Format, 100; len(w.Expiring) > 0 {
 		w.ExpiresAt = w.Expiring[0].ExpiresAt
 	}
 	docs := txtest.Docs{}
 	if err := errors.Join(
+		docs.Decide(at, func(tx *doc.Tx) {
+			for _, r := range w.Reservations {
+				wallet.Tx{Tx: tx, Catalog: &catalog.Catalog{}}.Append("a", r.EntryID, chargeOf(r))
+			}
+		}),
 		docs.Decide(at, func(tx *doc.Tx) { *doc.Open[wallet.Wallet](tx, wallet.Path("a")) = w }),
-		docs.Decide(at, func(tx *doc.Tx) { totals = wallet.Tx{Tx: tx, Catalog: c}.Wallet("a").Balances.Totals() }),
+		docs.Decide(at, func(tx *doc.Tx) { totals = wallet.Tx{Tx: tx, Catalog: c}.Shown("a").Totals() }),
 	); err != nil {
 		t.Fatal(err)
 	}
 	return totals.Plus(nil, 0)
+}
+
+// chargeOf returns the entries behind a reservation, which the server reads to undo it.
+func chargeOf(r wallet.Reservation) []wallet.Entry {
+	changes := wallet.Balances{}
+	for currency, change := range r.Given.Plus(r.Amounts, -1) {
+		changes[currency] = wallet.Balance{Free: change}
+	}
+	entries := wallet.Entry{Kind: wallet.Charge, Drawn: r.Drawn}.PerCurrency(changes)
+	for i, e := range entries {
+		entries[i].Given = r.Given[e.Currency]
+	}
+	return entries
 }

@@ -95,8 +95,30 @@ export interface BalancesAt {
   readonly changesAt?: Date | undefined;
 }
 
-/** An item that is on sale (the first three fields), or has a limit (the last two). */
+/** The timer of a currency that refills. */
+export interface Refill {
+  readonly amount: number;
+  readonly upTo: number;
+  /** Absent if it refills by the day, week or month. */
+  readonly everySeconds?: number | undefined;
+  /** These two are absent while the balance is full. */
+  readonly nextAt?: Date | undefined;
+  readonly fullAt?: Date | undefined;
+}
+
+/** An item that has more than a price. Each field is absent where it doesn't apply. */
 export interface Offer {
+  readonly name?: string | undefined;
+  /** What it unlocks, if that isn't its own id. */
+  readonly entitlement?: string | undefined;
+  /** How long a rental or a pass lasts. */
+  readonly lastsSeconds?: number | undefined;
+  /** An entitlement that must be live. */
+  readonly requires?: string | undefined;
+  /** When it can no longer be bought. */
+  readonly until?: Date | undefined;
+  /** Items of one group share `remaining` and `resetsAt`. */
+  readonly group?: string | undefined;
   readonly regularPrice?: Amounts | undefined;
   /** The currencies that it gives during the sale, if any. */
   readonly gives?: Amounts | undefined;
@@ -105,8 +127,12 @@ export interface Offer {
   readonly resetsAt?: Date | undefined;
 }
 
-/** A store product that is on sale, or whose first bonus this wallet has yet to get. */
+/** A store product that has a name, is a pass, is on sale, or still has its first bonus. */
 export interface ProductOffer {
+  readonly name?: string | undefined;
+  /** These two say what a pass unlocks, and for how long. */
+  readonly entitlement?: string | undefined;
+  readonly lastsSeconds?: number | undefined;
   readonly paid: Amounts;
   readonly bonus: Amounts;
   readonly saleEndsAt?: Date | undefined;
@@ -119,6 +145,11 @@ export interface Wallet {
   readonly balances: Amounts;
   /** The part of `balances` that was bought with money. An older server doesn't give it. */
   readonly paidBalances?: Amounts | undefined;
+  /** The server's time, from which to count timers. An older server doesn't give it. */
+  readonly now?: Date | undefined;
+  /** What open reservations hold. `balances` leaves it out. */
+  readonly reserved: Amounts;
+  readonly refills: Readonly<Record<string, Refill>>;
   /** Soonest first. */
   readonly expiring: readonly Expiring[];
   /** The ids of the products that await payment. */

@@ -111,6 +111,12 @@ interface WalletResult {
   pending: { productId: string }[];
   entitlements?: Record<string, { expiresAt: string | null }>;
   paidBalances?: Amounts;
+  now?: string;
+  reserved?: Amount;
+  refills?: Record<
+    string,
+    { amount: number; upTo: number; nextAt: string | null; fullAt: string | null }
+  >;
   expiring?: { currency: string; amount: number; expiresAt: string }[];
   prices?: Record<string, Amount>;
   offers?: Record<
@@ -119,8 +125,8 @@ interface WalletResult {
       regularPrice?: Amount;
       gives?: Amount;
       saleEndsAt?: string;
-      remaining?: number;
       resetsAt?: string;
+      until?: string;
     }
   >;
   products?: Record<
@@ -140,6 +146,13 @@ export function readWallet(result: unknown): Wallet {
     accountToken: result.accountToken,
     balances: result.balances,
     paidBalances: wallet.paidBalances,
+    now: readTime(wallet.now),
+    reserved: readAmount(wallet.reserved),
+    refills: mapValues(wallet.refills, (refill) => ({
+      ...refill,
+      nextAt: readTime(refill.nextAt),
+      fullAt: readTime(refill.fullAt),
+    })),
     expiring: (wallet.expiring ?? []).map((e) => ({ ...e, expiresAt: new Date(e.expiresAt) })),
     pending: wallet.pending.map(({ productId }) => productId),
     entitlements: mapValues(wallet.entitlements, ({ expiresAt }) => readTime(expiresAt) ?? null),
@@ -147,21 +160,20 @@ export function readWallet(result: unknown): Wallet {
       prices.filter((p): p is [string, number] => typeof p[1] === "number"),
     ),
     priceAmounts: mapValues(wallet.prices, readAmount),
-    offers: mapValues(
-      wallet.offers,
-      ({ regularPrice, gives, saleEndsAt, remaining, resetsAt }) => ({
-        regularPrice: readOptionalAmount(regularPrice),
-        gives: readOptionalAmount(gives),
-        saleEndsAt: readTime(saleEndsAt),
-        remaining,
-        resetsAt: readTime(resetsAt),
-      }),
-    ),
-    products: mapValues(wallet.products, ({ paid, bonus, saleEndsAt, firstBonus }) => ({
-      paid: readAmount(paid),
-      bonus: readAmount(bonus),
-      saleEndsAt: readTime(saleEndsAt),
-      firstBonus: readOptionalAmount(firstBonus),
+    offers: mapValues(wallet.offers, (offer) => ({
+      ...offer,
+      regularPrice: readOptionalAmount(offer.regularPrice),
+      gives: readOptionalAmount(offer.gives),
+      saleEndsAt: readTime(offer.saleEndsAt),
+      resetsAt: readTime(offer.resetsAt),
+      until: readTime(offer.until),
+    })),
+    products: mapValues(wallet.products, (product) => ({
+      ...product,
+      paid: readAmount(product.paid),
+      bonus: readAmount(product.bonus),
+      saleEndsAt: readTime(product.saleEndsAt),
+      firstBonus: readOptionalAmount(product.firstBonus),
     })),
     history: wallet.history ?? [],
   };

@@ -34,6 +34,8 @@ namespace Coinledger
 
         public string Text(string name) => this[name] as string ?? throw Bad(name);
 
+        public string? OptionalText(string name) => this[name] == null ? null : Text(name);
+
         public long? Number(string name) => this[name] switch
         {
             null => null,

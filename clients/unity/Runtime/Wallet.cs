@@ -16,6 +16,9 @@ namespace Coinledger
             AccountToken = json.Text("accountToken");
             Balances = json.Totals("balances");
             PaidBalances = json.Amount("paidBalances");
+            Now = json.Time("now");
+            Reserved = json.Amount("reserved") ?? 0;
+            Refills = json.Map("refills", (all, id) => new Refill(all.Child(id)));
             Expiring = json.List("expiring").Select(lot => new Expiring(lot)).ToList();
             Pending = json.List("pending").Select(purchase => purchase.Text("productId")).ToList();
             Entitlements = json.Map("entitlements", (all, id) => all.Child(id).Time("expiresAt"));
@@ -31,6 +34,13 @@ namespace Coinledger
 
         /// <summary>The part of <see cref="Balances"/> that was bought with money. An older server doesn't give it.</summary>
         public Amounts? PaidBalances { get; }
+
+        /// <summary>The server's time, from which to count timers. An older server doesn't give it.</summary>
+        public DateTimeOffset? Now { get; }
+
+        /// <summary>What open reservations hold. <see cref="Balances"/> leaves it out.</summary>
+        public Amounts Reserved { get; }
+        public IReadOnlyDictionary<string, Refill> Refills { get; }
 
         /// <summary>Soonest first.</summary>
         public IReadOnlyList<Expiring> Expiring { get; }
@@ -66,7 +76,30 @@ namespace Coinledger
         public DateTimeOffset ExpiresAt { get; }
     }
 
-    /// <summary>An item that is on sale (the first three properties), or has a limit (the last two).</summary>
+    /// <summary>The timer of a currency that refills.</summary>
+    public sealed class Refill
+    {
+        internal Refill(Fields json)
+        {
+            Amount = json.Number("amount") ?? throw Fields.Bad("amount");
+            UpTo = json.Number("upTo") ?? throw Fields.Bad("upTo");
+            EverySeconds = json.Number("everySeconds");
+            NextAt = json.Time("nextAt");
+            FullAt = json.Time("fullAt");
+        }
+
+        public long Amount { get; }
+        public long UpTo { get; }
+
+        /// <summary>Null if it refills by the day, week or month.</summary>
+        public long? EverySeconds { get; }
+
+        /// <summary>Null while the balance is full, as is <see cref="FullAt"/>.</summary>
+        public DateTimeOffset? NextAt { get; }
+        public DateTimeOffset? FullAt { get; }
+    }
+
+    /// <summary>An item that has more than a price. Each property is null where it doesn't apply.</summary>
     public sealed class Offer
     {
         internal Offer(Fields json)
@@ -76,8 +109,30 @@ namespace Coinledger
             SaleEndsAt = json.Time("saleEndsAt");
             Remaining = json.Number("remaining");
             ResetsAt = json.Time("resetsAt");
+            Name = json.OptionalText("name");
+            Entitlement = json.OptionalText("entitlement");
+            LastsSeconds = json.Number("lastsSeconds");
+            Requires = json.OptionalText("requires");
+            Until = json.Time("until");
+            Group = json.OptionalText("group");
         }
 
+        public string? Name { get; }
+
+        /// <summary>What it unlocks, if that isn't its own id.</summary>
+        public string? Entitlement { get; }
+
+        /// <summary>How long a rental or a pass lasts.</summary>
+        public long? LastsSeconds { get; }
+
+        /// <summary>An entitlement that must be live.</summary>
+        public string? Requires { get; }
+
+        /// <summary>When it can no longer be bought.</summary>
+        public DateTimeOffset? Until { get; }
+
+        /// <summary>Items of one group share <see cref="Remaining"/> and <see cref="ResetsAt"/>.</summary>
+        public string? Group { get; }
         public Amounts? RegularPrice { get; }
 
         /// <summary>The currencies that it gives during the sale, if any.</summary>
@@ -87,7 +142,7 @@ namespace Coinledger
         public DateTimeOffset? ResetsAt { get; }
     }
 
-    /// <summary>A store product that is on sale, or whose first bonus this wallet has yet to get.</summary>
+    /// <summary>A store product that has a name, is a pass, is on sale, or still has its first bonus.</summary>
     public sealed class ProductOffer
     {
         internal ProductOffer(Fields json)
@@ -96,8 +151,16 @@ namespace Coinledger
             Bonus = json.Amount("bonus") ?? 0;
             SaleEndsAt = json.Time("saleEndsAt");
             FirstBonus = json.Amount("firstBonus");
+            Name = json.OptionalText("name");
+            Entitlement = json.OptionalText("entitlement");
+            LastsSeconds = json.Number("lastsSeconds");
         }
 
+        public string? Name { get; }
+
+        /// <summary>What a pass unlocks, for <see cref="LastsSeconds"/>.</summary>
+        public string? Entitlement { get; }
+        public long? LastsSeconds { get; }
         public Amounts Paid { get; }
         public Amounts Bonus { get; }
         public DateTimeOffset? SaleEndsAt { get; }

@@ -3,6 +3,8 @@ final class Amounts {
   Amounts(Map<String, int> totals)
     : byCurrency = Map.unmodifiable({'coins': 0, ...totals});
 
+  const Amounts.none() : byCurrency = const {'coins': 0};
+
   /// It always has `coins`.
   final Map<String, int> byCurrency;
 

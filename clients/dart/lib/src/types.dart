@@ -138,8 +138,29 @@ final class Expiring {
   final DateTime expiresAt;
 }
 
-/// An item that is on sale (the first three fields), or has a limit (the last
-/// two).
+/// The timer of a currency that refills.
+final class Refill {
+  const Refill({
+    required this.amount,
+    required this.upTo,
+    this.everySeconds,
+    this.nextAt,
+    this.fullAt,
+  });
+
+  final int amount;
+  final int upTo;
+
+  /// Null if it refills by the day, week or month.
+  final int? everySeconds;
+
+  /// These two are null while the balance is full.
+  final DateTime? nextAt;
+  final DateTime? fullAt;
+}
+
+/// An item that has more than a price. Each field is null where it doesn't
+/// apply.
 final class Offer {
   const Offer({
     this.regularPrice,
@@ -147,8 +168,30 @@ final class Offer {
     this.saleEndsAt,
     this.remaining,
     this.resetsAt,
+    this.name,
+    this.entitlement,
+    this.lastsSeconds,
+    this.requires,
+    this.until,
+    this.group,
   });
 
+  final String? name;
+
+  /// What it unlocks, if that isn't its own id.
+  final String? entitlement;
+
+  /// How long a rental or a pass lasts.
+  final int? lastsSeconds;
+
+  /// An entitlement that must be live.
+  final String? requires;
+
+  /// When it can no longer be bought.
+  final DateTime? until;
+
+  /// Items of one group share [remaining] and [resetsAt].
+  final String? group;
   final Amounts? regularPrice;
 
   /// The currencies that it gives during the sale, if any.
@@ -158,16 +201,24 @@ final class Offer {
   final DateTime? resetsAt;
 }
 
-/// A store product that is on sale, or whose first bonus this wallet has yet to
-/// get.
+/// A store product that has a name, is a pass, is on sale, or still has its
+/// first bonus.
 final class ProductOffer {
   const ProductOffer({
     required this.paid,
     required this.bonus,
     this.saleEndsAt,
     this.firstBonus,
+    this.name,
+    this.entitlement,
+    this.lastsSeconds,
   });
 
+  final String? name;
+
+  /// These two say what a pass unlocks, and for how long.
+  final String? entitlement;
+  final int? lastsSeconds;
   final Amounts paid;
   final Amounts bonus;
   final DateTime? saleEndsAt;
@@ -184,6 +235,9 @@ final class Wallet {
     required this.prices,
     required this.history,
     this.paidBalances,
+    this.now,
+    this.reserved = const Amounts.none(),
+    this.refills = const {},
     this.expiring = const [],
     this.priceAmounts = const {},
     this.offers = const {},
@@ -196,6 +250,14 @@ final class Wallet {
   /// The part of [balances] that was bought with money. An older server doesn't
   /// give it.
   final Amounts? paidBalances;
+
+  /// The server's time, from which to count timers. An older server doesn't
+  /// give it.
+  final DateTime? now;
+
+  /// What open reservations hold. [balances] leaves it out.
+  final Amounts reserved;
+  final Map<String, Refill> refills;
 
   /// Soonest first.
   final List<Expiring> expiring;

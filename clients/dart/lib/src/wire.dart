@@ -118,7 +118,21 @@ Expiring _expiring(Map<String, Object?> json) => Expiring(
   expiresAt: _time(json['expiresAt']),
 );
 
+Refill _refill(Map<String, Object?> json) => Refill(
+  amount: _int(json['amount']),
+  upTo: _int(json['upTo']),
+  everySeconds: _optional(json['everySeconds'], _int),
+  nextAt: _optional(json['nextAt'], _time),
+  fullAt: _optional(json['fullAt'], _time),
+);
+
 Offer _offer(Map<String, Object?> json) => Offer(
+  name: json['name'] as String?,
+  entitlement: json['entitlement'] as String?,
+  lastsSeconds: _optional(json['lastsSeconds'], _int),
+  requires: json['requires'] as String?,
+  until: _optional(json['until'], _time),
+  group: json['group'] as String?,
   gives: _optional(json['gives'], _amounts),
   regularPrice: _optional(json['regularPrice'], _amounts),
   saleEndsAt: _optional(json['saleEndsAt'], _time),
@@ -127,6 +141,9 @@ Offer _offer(Map<String, Object?> json) => Offer(
 );
 
 ProductOffer _product(Map<String, Object?> json) => ProductOffer(
+  name: json['name'] as String?,
+  entitlement: json['entitlement'] as String?,
+  lastsSeconds: _optional(json['lastsSeconds'], _int),
   paid: _amounts(json['paid']),
   bonus: _amounts(json['bonus']),
   saleEndsAt: _optional(json['saleEndsAt'], _time),
@@ -149,6 +166,9 @@ Wallet readWallet(Object? result) {
       balances: _amounts(result['balances']),
       pending: [for (final p in pending) _fields(p)['productId'] as String],
       paidBalances: _optional(result['paidBalances'], _amounts),
+      now: _optional(result['now'], _time),
+      reserved: _amounts(result['reserved']),
+      refills: _mapValues(result['refills'], (r) => _refill(_fields(r))),
       expiring: _list(result['expiring']).map(_expiring).toList(),
       entitlements: _mapValues(
         result['entitlements'],
