@@ -107,6 +107,88 @@ var recipes = map[string]func(t *testing.T, w *World, a User, requests []Fields)
 		a.Spend("late", "hint").Want("insufficient_funds")
 		wantBalances(w, a, parts{})
 	},
+	"Lives": func(t *testing.T, w *World, a User, _ []Fields) {
+		began, b := w.Now(), buyer{User: a}
+		b.order("play_level", 1).OK()
+		w.Advance(20 * time.Minute)
+		b.order("play_level", 4).OK()
+		b.order("play_level", 1).Want("insufficient_funds")
+		timer := a.Wallet().OK().Result.Map("refills.lives")
+		same(t, "the timer", []time.Time{timer.Time("nextAt"), timer.Time("fullAt")}, []time.Time{began.Add(30 * time.Minute), began.Add(150 * time.Minute)})
+		w.Advance(Day)
+		w.Grant(a.UID, "gift", 20)
+		b.order("more_lives", 1).OK()
+		wantBalances(w, a, parts{"lives": {0, 10}})
+	},
+	"Daily allowance of messages": func(t *testing.T, w *World, a User, requests []Fields) {
+		server, reserve, settle := w.Nobody(), requests[0], requests[1]
+		server.Call("chargeCoins", reserve).OK()
+		server.Call("settleCharge", settle).OK()
+		server.Call("chargeCoins", reserve.With("idempotencyKey", "the server dies")).OK()
+		w.Advance(2 * time.Minute)
+		same(t, "messages left", a.Wallet().OK().Result.Int("balances.chats"), 9)
+		advanceTo(w, "2026-06-01T23:59:59+09:00")
+		all := reserve.With("idempotencyKey", "all").With("amount", Fields{"chats": 10})
+		server.Call("chargeCoins", all).Want("insufficient_funds")
+		w.Advance(time.Second)
+		server.Call("chargeCoins", all).OK()
+		wantBalances(w, a, parts{})
+	},
+	"Monthly pass with a daily reward": func(_ *testing.T, w *World, a User, _ []Fields) {
+		b := buyer{User: a}
+		b.order("daily", 1).Want("requirement_missing")
+		buy(a, Play, "pass_30")
+		for range 31 {
+			b.order("daily", 1).OK()
+			b.order("daily", 1).Want("limit_reached")
+			_, midnight := w.Config.Catalog.Window("day", w.Now())
+			w.Advance(midnight.Sub(w.Now()))
+		}
+		b.order("daily", 1).Want("requirement_missing")
+		buy(a, Play, "pass_30")
+		second := buy(a, Apple, "pass_30")
+		wantAccess(w, a, access{"vip": w.Now().Add(60 * Day)})
+		refund(w, second, 0)
+		w.Deliver()
+		wantAccess(w, a, access{"vip": w.Now().Add(30 * Day)})
+		a.WantBalance(600, 620)
+	},
+	"Rent or buy": func(t *testing.T, w *World, a User, _ []Fields) {
+		b := buyer{User: a}
+		give(w, a, "gift", Fields{"amount": Fields{"coins": 10, "ticket": 2}}).OK()
+		b.order("ep12_rent", 1).Want("not_available")
+		same(t, "its price", a.Wallet("prices").OK().Result.Get("prices.ep12"), nil)
+		advanceTo(w, "2027-02-01T00:00:00+09:00")
+		b.order("ep12_ticket", 1).OK()
+		b.order("ep12_rent", 1).Want("already_owned")
+		w.Advance(3 * Day)
+		wantAccess(w, a, access{})
+		b.order("ep12_rent", 1).OK()
+		b.order("ep12", 1).OK()
+		wantAccess(w, a, access{"ep12": forGood})
+		wantBalances(w, a, parts{"coins": {0, 6}, "ticket": {0, 1}})
+	},
+	"Wait until free": func(t *testing.T, w *World, a User, _ []Fields) {
+		b := buyer{User: a}
+		b.order("ep12_wait", 1).OK()
+		w.Configure("items: {ep14_wait: {price: 0, entitlement: ep14, lasts: 72h, limit: {count: 1, per: 23h, group: series_7}}}")
+		same(t, "the end of the wait", a.Wallet("prices").OK().Result.Time("offers.ep14_wait.resetsAt"), w.Now().Add(23*time.Hour))
+		b.order("ep13_wait", 1).Want("limit_reached")
+		w.Advance(5 * Day)
+		b.order("ep13_wait", 1).OK()
+		b.order("ep14_wait", 1).Want("limit_reached")
+		wantAccess(w, a, access{"ep13": w.Now().Add(3 * Day)})
+	},
+	"An apology for every player": func(t *testing.T, w *World, a User, _ []Fields) {
+		advanceTo(w, "2027-01-07T23:59:59Z")
+		same(t, "the offer", a.Wallet("prices").OK().Result.Map("offers.apology"), Fields{"name": "Sorry for the outage", "remaining": 1.0, "until": "2027-01-08T00:00:00Z"})
+		a.Spend("first", "apology").OK()
+		a.Spend("again", "apology").Want("limit_reached")
+		w.Advance(time.Second)
+		w.Player("late").Spend("k", "apology").Want("not_available")
+		same(t, "the offer at its end", a.Wallet("prices").OK().Result.Get("offers.apology"), nil)
+		a.WantBalance(0, 100)
+	},
 }
 
 func TestEveryRecipeInTheDocsWorks(t *testing.T) {
