@@ -32,6 +32,8 @@ type product struct {
 	Trial       any                      `json:"trial"`
 	FirstBonus  any                      `json:"firstBonus,omitempty"`
 	Entitlement string                   `json:"entitlement"`
+	Name        string                   `json:"name,omitempty"`
+	Lasts       catalog.Per              `json:"lasts,omitempty"`
 	Plans       map[string]catalog.Terms `json:"plans,omitempty"`
 }
 
@@ -74,7 +76,7 @@ func (s *shop) state(ctx context.Context, brief bool) (state, error) {
 	if !brief {
 		out.Products, out.Items, out.Sales = map[string]product{}, map[string]item{}, c.Sales
 		for id, p := range c.Products {
-			out.Products[id] = product{p.Kind, p.Paid.Brief(), p.Bonus.Brief(), p.Trial.Brief(), briefIfAny(p.FirstBonus), p.Entitlement, p.Plans}
+			out.Products[id] = product{p.Kind, p.Paid.Brief(), p.Bonus.Brief(), p.Trial.Brief(), briefIfAny(p.FirstBonus), p.Entitlement, p.Name, p.Lasts, p.Plans}
 		}
 		for _, id := range c.ItemIDs() {
 			i, _ := c.Item(id)

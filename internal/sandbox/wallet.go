@@ -8,6 +8,7 @@ import (
 
 	"github.com/coinledger/coinledger/shared/ledger/api"
 	"github.com/coinledger/coinledger/shared/ledger/boot"
+	"github.com/coinledger/coinledger/shared/ledger/catalog"
 	"github.com/coinledger/coinledger/shared/ledger/wallet"
 	"github.com/coinledger/coinledger/shared/platform/db"
 	"github.com/coinledger/coinledger/shared/platform/doc"
@@ -19,8 +20,11 @@ const entriesPerPage = 100
 type Wallet struct {
 	Balances     map[string]api.Balance `json:"balances"`          // of every currency
 	Expired      api.Amounts            `json:"expired,omitempty"` // the part of Balances that waits for its expiry entry
-	Entries      []api.Entry            `json:"entries"`           // one page, newest first
-	Entitlements map[string]*time.Time  `json:"entitlements"`      // when each live one ends; nil is never
+	Spendable    map[string]api.Balance `json:"spendable"`         // Balances after what time has done since their last entry
+	Reserved     api.Amounts            `json:"reserved,omitempty"`
+	Refills      map[string]api.Refill  `json:"refills,omitempty"`
+	Entries      []api.Entry            `json:"entries"`      // one page, newest first
+	Entitlements map[string]*time.Time  `json:"entitlements"` // when each live one ends; nil is never
 }
 
 // Wallet reads what an app's Firestore listeners would see. Unlike getWallet,
@@ -44,13 +48,19 @@ func (s *Server) walletPage(ctx context.Context, query url.Values) (Wallet, erro
 		history.Field, history.Op, history.Value = "seq", doc.AtMost, before-1
 	}
 	out, err := boot.Preview(ctx, s.observer, func(t wallet.Tx) (Wallet, error) {
-		out := Wallet{Balances: map[string]api.Balance{}, Entries: []api.Entry{}, Entitlements: map[string]*time.Time{}}
+		out := Wallet{Balances: map[string]api.Balance{}, Spendable: map[string]api.Balance{}, Entries: []api.Entry{}, Entitlements: map[string]*time.Time{}}
 		stored := doc.Open[wallet.Wallet](t.Tx, wallet.Path(uid)).Balances.Plus(nil)
 		shown := t.Shown(uid)
 		for currency := range shown.Plus(stored.NonZero()) {
-			out.Balances[currency] = api.Balance(stored[currency])
+			out.Balances[currency], out.Spendable[currency] = api.Balance(stored[currency]), api.Balance(shown[currency])
 		}
-		out.Expired = stored.Totals().Plus(shown.Totals(), -1)
+		for _, e := range doc.Opened[wallet.Entry](t.Tx, wallet.Under(uid, wallet.Entries)) {
+			if e.Kind == wallet.Expiry {
+				out.Expired = catalog.Amounts(out.Expired).Plus(catalog.Amounts{e.Currency: e.Free}, -1)
+			}
+		}
+		_, clocks := t.Refilled(uid)
+		out.Reserved, out.Refills = t.Wallet(uid).Reserved(), api.NewRefills(clocks, shown, t.Catalog)
 		return out, nil
 	})
 	if err != nil {

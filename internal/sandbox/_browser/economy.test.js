@@ -100,6 +100,44 @@ test("granted coins expire by the clock, and cleanupExpired writes their entry",
   assert.equal(await text("expiring"), "");
 });
 
+test("the page shows names, timers, locks, rentals and reservations", async (t) => {
+  const { page, post, press, text, flags, holds, get, item, tile, advance, picture } = await openGame(t);
+  const release = new Date(Date.now() + 12 * HOUR_MS).toISOString();
+  await post("/publishCatalog", { data: { catalog: `
+currencies: {lives: {refill: {amount: 1, every: 45m, upTo: 5}}}
+products: {vip_30: {name: <b>VIP</b>, paid: 300, entitlement: vip, lasts: 30d}}
+items:
+  level: {price: {lives: 2}, repeatable: true}
+  daily: {price: 0, gives: 20, repeatable: true, requires: vip, limit: {count: 1, per: day}}
+  ep12_rent: {name: Episode 12, price: 1, entitlement: ep12, lasts: 72h, from: "${release}"}` } });
+  await item("level");
+  await press("Spend");
+  assert.match(await text("expiring"), /lives: \+1 at .*, and 5 at/);
+  await item("daily");
+  assert.match(await text("item-note"), /^Locked: requires vip/);
+  assert.match(await tile("vip_30"), /<b>VIP<\/b> · 300 coins · 30d of vip/);
+  await press("Buy vip_30");
+  assert.doesNotMatch(await text("item-note"), /Locked/);
+  await item("ep12_rent");
+  assert.equal(await page.locator("#items :checked").innerText(), "ep12_rent · Episode 12 · 1 coins · locked");
+  await press("Spend");
+  assert.match(await flags(), /not_available/);
+
+  await post("/chargeCoins", { data: { uid: "alice", idempotencyKey: "k", reason: "A reply", amount: 40, reserveSeconds: 7200 } });
+  await advance("+1 hour");
+  assert.match(await text("currencies"), /4 lives/);
+  assert.match(await text("expiring"), /40 coins reserved/);
+  assert.equal((await get("wallet?uid=alice")).balances.lives.free, 3);
+  await picture("time");
+  await advance("+1 day");
+  assert.equal(await text("balance"), "300");
+  assert.equal(await text("expiring"), "lives: full, and refills below 5");
+  assert.equal(await text("item-note"), "Rents 72h of ep12");
+  await press("Spend");
+  await holds("alice", 299);
+  assert.match(await text("entitlements"), /ep12 to .* UTC/);
+});
+
 test("the page follows a published catalog, and a long one can be searched", async (t) => {
   const { page, idle, post, press, holds, item } = await openGame(t);
   await press("Buy coins_100");

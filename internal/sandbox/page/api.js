@@ -8,9 +8,10 @@
  *   notifications?: Delivery[]}} Purchase
  * @typedef {number | Record<string, number>} Amount a bare number is coins
  * @typedef {{paid?: Amount, bonus?: Amount, firstBonus?: Amount, plans?: Record<string, Terms>}} Terms
- * @typedef {Terms & {kind: string, entitlement: string}} Product
- * @typedef {{price: Amount, gives?: Amount, limit?: object, paidOnly?: boolean, serverOnly?: boolean}} Item
- * @typedef {{project: string, now: string, catalogVersion: number, currencies: Record<string, object>,
+ * @typedef {Terms & {kind: string, entitlement: string, name?: string, lasts?: string}} Product
+ * @typedef {{price: Amount, gives?: Amount, limit?: {group?: string}, paidOnly?: boolean, serverOnly?: boolean, repeatable: boolean,
+ *   name?: string, entitlement?: string, lasts?: string, requires?: string, from?: string, until?: string}} Item
+ * @typedef {{project: string, now: string, catalogVersion: number, currencies: Record<string, {refill?: object}>,
  *   stores: Record<string, {down: boolean}>, notifications: string, held: number}} State
  * @typedef {State & {products: Record<string, Product>, items: Record<string, Item>,
  *   sales?: {from: string, until: string, products?: Record<string, Terms>}[]}} Catalog
@@ -18,10 +19,13 @@
  * @typedef {{prices?: Record<string, Amount>, products?: Record<string, Terms & {saleEndsAt?: string}>, expiring?: Expiring[],
  *   offers?: Record<string, {regularPrice?: Amount, gives?: Amount, saleEndsAt?: string, remaining?: number, resetsAt?: string}>}} Shop
  * @typedef {{total: number, google_play: number, app_store: number}} StoreCalls
- * @typedef {{itemId?: string, productId?: string, quantity: number}} Line
+ * @typedef {{itemId?: string, productId?: string, quantity: number, entitlement?: string, until?: string}} Line
  * @typedef {{id: string, operation?: string, seq: number, kind: string, currency: string, paid: number, free: number,
  *   source?: string, store?: string, reason?: string, lines?: Line[], expiresAt?: string}} Entry
- * @typedef {{balances: Record<string, {paid: number, free: number}>, expired?: Record<string, number>,
+ * @typedef {Record<string, {paid: number, free: number}>} Balances
+ * @typedef {{amount: number, upTo: number, nextAt: string | null, fullAt: string | null}} Refill
+ * @typedef {{balances: Balances, spendable: Balances, expired?: Record<string, number>,
+ *   reserved?: Record<string, number>, refills?: Record<string, Refill>,
  *   entries: Entry[], entitlements: Record<string, string | null>}} Wallet
  */
 

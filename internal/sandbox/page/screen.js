@@ -22,6 +22,8 @@ export const ledgerPages = [];
 let shop = {};
 /** What the shop depended on when it was fetched. */
 let shopBasis = "";
+/** @type {import("./shop.js").Player} */
+let standing = { now: "", entitlements: {} };
 
 /** @param {State} state */
 async function refreshCatalog(state) {
@@ -42,7 +44,7 @@ async function refreshCatalog(state) {
 async function refreshShop(listed, lastSeq, now) {
   const basis = () => {
     const changes = [...(listed.sales ?? []).flatMap((s) => [s.from, s.until]), ...Object.values(shop.offers ?? {}).map((o) => o.resetsAt),
-      ...(shop.expiring ?? []).map((e) => e.expiresAt)];
+      ...Object.values(listed.items).map((item) => item.from), ...(shop.expiring ?? []).map((e) => e.expiresAt)];
     return JSON.stringify([player.uid, lastSeq, listed.catalogVersion, shownIds(listed), changes.filter((t) => t && Date.parse(t) <= Date.parse(now))]);
   };
   if (basis() === shopBasis) return;
@@ -51,7 +53,7 @@ async function refreshShop(listed, lastSeq, now) {
 }
 
 export function redrawShop() {
-  if (catalog) showShop(catalog, shop);
+  if (catalog) showShop(catalog, shop, standing);
 }
 
 export async function refresh() {
@@ -64,11 +66,12 @@ export async function refresh() {
   ]);
   const listed = await refreshCatalog(state);
   const lastSeq = wallet.entries[0]?.seq ?? 0;
-  economy ||= hasEconomy(listed) || wallet.entries.some((e) => e.expiresAt);
+  economy ||= hasEconomy(listed) || Boolean(wallet.reserved) || wallet.entries.some((e) => e.expiresAt);
   if (economy) for (const element of document.querySelectorAll("[data-economy]")) element.removeAttribute("hidden");
   await Promise.all([refreshShop(listed, lastSeq, state.now), refreshEvents()]);
 
   purchases = all.purchases;
+  standing = { now: state.now, entitlements: wallet.entitlements };
   redrawShop();
   showSwitches(state, stats.storeCalls, economy);
   showWallet(player.uid, wallet, shop.expiring ?? []);

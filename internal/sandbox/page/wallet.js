@@ -1,7 +1,7 @@
 // Draws a player's balances, entitlements and ledger.
 
 import { byId, field, fill, h } from "./dom.js";
-import { STORE_NAMES, describeLines, dotted, moment, number } from "./format.js";
+import { STORE_NAMES, amount, describeLines, dotted, moment, number } from "./format.js";
 
 /** @import {Entry, Expiring, Wallet} from "./api.js" */
 
@@ -9,9 +9,9 @@ import { STORE_NAMES, describeLines, dotted, moment, number } from "./format.js"
 const change = (n) => h("td", { class: `number ${n > 0 ? "good" : n < 0 ? "bad" : "empty"}` }, (n > 0 ? "+" : "") + number(n));
 
 /** @param {string} uid @param {Wallet} wallet @param {Expiring[]} expiring */
-export function showWallet(uid, { balances, expired = {}, entitlements }, expiring) {
-  const spendable = Object.entries(balances).map(([currency, { paid, free }]) =>
-    ({ currency, paid, free: free - (Object.hasOwn(expired, currency) ? expired[currency] : 0) }));
+export function showWallet(uid, wallet, expiring) {
+  const { expired = {}, reserved, refills = {}, entitlements } = wallet;
+  const spendable = Object.entries(wallet.spendable).map(([currency, parts]) => ({ currency, ...parts }));
   const { paid, free } = spendable.find((b) => b.currency === "coins") ?? { paid: 0, free: 0 };
   fill("whose", `Coins of ${uid}`);
   fill("balance", h("span", { class: paid + free < 0 && "bad" }, number(paid + free)));
@@ -20,6 +20,10 @@ export function showWallet(uid, { balances, expired = {}, entitlements }, expiri
   const others = spendable.filter((b) => b.currency !== "coins").map((b) =>
     h("span", { class: b.paid + b.free < 0 && "bad" }, h("b", {}, number(b.paid + b.free)), ` ${b.currency}`, b.paid ? ` (${number(b.paid)} paid)` : ""));
   const notes = [
+    ...Object.entries(refills).map(([currency, r]) => r.nextAt && r.fullAt
+      ? `${currency}: +${number(r.amount)} at ${moment(r.nextAt)}, and ${number(r.upTo)} at ${moment(r.fullAt)}`
+      : `${currency}: full, and refills below ${number(r.upTo)}`),
+    ...(reserved ? [`${amount(reserved)} reserved`] : []),
     ...expiring.map((e) => `${number(e.amount)} ${e.currency} will expire at ${moment(e.expiresAt)}`),
     ...Object.entries(expired).map(([currency, n]) => `${number(n)} ${currency} expired; the entry follows with the next write or cleanupExpired`),
   ];
@@ -27,7 +31,7 @@ export function showWallet(uid, { balances, expired = {}, entitlements }, expiri
   fill("expiring", ...notes.map((note) => h("div", {}, note)));
   byId("holdings").hidden = others.length + notes.length === 0;
 
-  const owned = Object.entries(entitlements).map(([id, end]) => h("span", { class: "badge good" }, id, end ? ` to ${end.slice(0, 10)}` : ""));
+  const owned = Object.entries(entitlements).map(([id, end]) => h("span", { class: "badge good" }, id, end ? ` to ${moment(end)}` : ""));
   fill("entitlements", ...(owned.length ? owned : [h("span", { class: "empty" }, "None")]));
 }
 
@@ -41,7 +45,7 @@ export function showLedger(entries, total, showCurrency) {
   /** An operation on several currencies is described in its first entry. @param {Entry} e */
   const purposeOf = (e) => {
     const { lines, reason } = entries.find((first) => first.id === e.operation) ?? e;
-    return dotted(describeLines(lines), reason);
+    return dotted(describeLines(lines), ...(lines ?? []).map((l) => l.until && `until ${moment(l.until)}`), reason);
   };
   const rows = entries.map((e) => h("tr", {},
     h("td", { class: "empty" }, String(e.seq)),
