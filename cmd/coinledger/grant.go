@@ -28,6 +28,7 @@ func grantCommand(w outsideWorld) *cobra.Command {
 	flags.StringVar(&r.UID, "uid", "", "the player's `UID`")
 	flags.Var(amountFlag{amounts: &r.Amount}, "amount", "what to give: 500, or coins=500,gold=100")
 	flags.StringSliceVar(&r.Unlocks, "unlock", nil, "the `IDS` of entitlements to give, with commas between them")
+	flags.TimeVar(&r.UnlocksUntil, "unlock-until", time.Time{}, []string{time.RFC3339}, "the `TIME` at which those entitlements end; by default they never do")
 	flags.TimeVar(&r.ExpiresAt, "expires", time.Time{}, []string{time.RFC3339}, "the `TIME` at which the coins expire, such as 2030-01-31T00:00:00+09:00")
 	flags.StringVar(&r.Reason, "reason", "", "`TEXT` for the entry, which the player can read")
 	flags.BoolVar(&r.DryRun, "dry-run", false, "show the grant, and stop")

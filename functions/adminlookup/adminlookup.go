@@ -112,6 +112,11 @@ func lookUpStored(p *pager, s *service.Service, r request) (out Answer, err erro
 	} else {
 		err = lookUpPurchase(p, s, r.Subject, &out)
 	}
+	if r.UID != "" && out.Wallet != nil && r.PageToken == "" {
+		var now present
+		now, err = readPresent(p, s, r.UID)
+		out.Current = now.current()
+	}
 	addUnused(p, out.Purchases)
 	for i, r := range out.Purchases {
 		out.Purchases[i].Country = purchase.CountryCode(r.Country)

@@ -20,10 +20,22 @@ type Answer struct {
 	Audit         []Action      `json:"audit"`
 	NextPageToken string        `json:"nextPageToken,omitempty"`
 
+	// On the first page about a player who has a wallet.
+	Current *Current `json:"current,omitempty"`
+
 	// On the first page about a purchase.
 	Unrecorded []Purchase        `json:"unrecorded,omitempty"` // an order's purchases that only the store knows
 	StoreError string            `json:"storeError,omitempty"` // why the store could not describe those
 	Buyers     map[string]string `json:"buyers,omitempty"`     // who holds the account token of one without an owner
+}
+
+// Current is what a wallet holds now. Time may have changed that since it was written.
+type Current struct {
+	Balances     map[string]api.Balance `json:"balances"`
+	Expiring     []api.Expiring         `json:"expiring,omitzero"`
+	Reservations []Reservation          `json:"reservations,omitzero"`
+	Refills      map[string]api.Refill  `json:"refills,omitzero"`
+	Unwritten    []api.Entry            `json:"unwritten,omitzero"` // the entries that its next write will add
 }
 
 // Wallet is a player's balances.
@@ -66,6 +78,7 @@ type Entitlement struct {
 type Cause struct {
 	LicenseID string    `json:"licenseId,omitzero"`
 	EntryID   string    `json:"entryId,omitzero"`
+	ReceiptID string    `json:"receiptId,omitzero"` // of a pass
 	ExpiresAt time.Time `json:"expiresAt,omitzero"`
 }
 

@@ -2,7 +2,6 @@ package adminlookup
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -28,7 +27,13 @@ type present struct {
 
 func readPresent(p *pager, s *service.Service, uid string) (present, error) {
 	return boot.Preview(p.ctx, s.Env, func(t wallet.Tx) (present, error) {
+		if t.Wallet(uid).Exists() {
+			t.WriteRefills(uid)
+		}
 		now := present{Wallet: *t.Wallet(uid), catalog: t.Catalog}
+		if _, clocks := t.Refilled(uid); now.Exists() {
+			now.refills = api.NewRefills(clocks, now.Balances, t.Catalog)
+		}
 		for _, v := range doc.Versions[*wallet.Entry](t.Tx) {
 			if e := v.After; v.Before.Seq == 0 && e.Seq != 0 {
 				now.unwritten = append(now.unwritten, api.Entry{
@@ -38,26 +43,20 @@ func readPresent(p *pager, s *service.Service, uid string) (present, error) {
 			}
 		}
 		now.entitlements = doc.Opened[wallet.Entitlement](t.Tx, wallet.Under(uid, wallet.Entitlements))
-		if now.Exists() {
-			now.addRefills(t, uid)
-		}
 		slices.SortFunc(now.unwritten, func(a, b api.Entry) int { return cmp.Compare(b.Seq, a.Seq) })
 		return now, nil
 	})
 }
 
-// addRefills adds what has accrued, which opening a wallet doesn't.
-func (now *present) addRefills(t wallet.Tx, uid string) {
-	refilled, clocks := t.Refilled(uid)
-	gains := refilled.Plus(now.Balances.Negated()).NonZero()
-	for _, currency := range slices.Sorted(maps.Keys(gains)) {
-		now.Seq++
-		now.unwritten = append(now.unwritten, api.Entry{
-			ID: fmt.Sprint(wallet.Refilled, "-", now.Seq), Seq: now.Seq, Kind: string(wallet.Refilled), Currency: currency,
-			Paid: gains[currency].Paid, Free: gains[currency].Free, At: t.Now,
-		})
+func (now present) current() *Current {
+	c := &Current{Balances: map[string]api.Balance{}, Expiring: api.NewExpiring(now.Wallet, now.catalog), Refills: now.refills, Unwritten: now.unwritten}
+	for currency, balance := range now.Balances {
+		c.Balances[currency] = api.Balance(balance)
 	}
-	now.Balances, now.refills = refilled, api.NewRefills(clocks, refilled, t.Catalog)
+	for _, r := range now.Reservations {
+		c.Reservations = append(c.Reservations, Reservation{EntryID: r.EntryID, SettleBy: r.SettleBy, Amounts: r.Amounts})
+	}
+	return c
 }
 
 // ledger reads a wallet's entries, newest first, and works its balances back through them.

@@ -1,6 +1,7 @@
 package adminlookup
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -60,13 +61,9 @@ func describePlayer(p *pager, s *service.Service, uid string) (Player, error) {
 		Licenses:     fetchAll[License](p, credit.OfPlayer(uid).Licenses),
 	}
 	out.Incomplete = p.incomplete
-	for currency, balance := range current.Balances {
-		out.Balances[currency] = api.Balance(balance)
-	}
-	out.Expiring, out.Refills = api.NewExpiring(current.Wallet, current.catalog), current.refills
-	for _, r := range current.Reservations {
-		out.Reservations = append(out.Reservations, Reservation{r.EntryID, r.SettleBy, r.Amounts})
-	}
+	held := current.current()
+	maps.Copy(out.Balances, held.Balances)
+	out.Expiring, out.Refills, out.Reservations = held.Expiring, held.Refills, held.Reservations
 	for i, stored := range out.Entitlements {
 		if e, changed := current.entitlements[stored.ID]; changed {
 			out.Entitlements[i].ExpiresAt = e.ExpiresAt

@@ -50,14 +50,15 @@ func catchesUp(e lots.Entry) bool {
 	return !e.Due.IsZero() || e.Kind == wallet.Expiry || e.Kind == wallet.Refilled
 }
 
-// unwritten returns the entries that a wallet would get if it were opened now.
+// unwritten returns the entries that a wallet would get if it were changed now.
 // They have no id, number or time of writing yet.
 func (s Source) unwritten(ctx context.Context, stored doc.Snapshot, seq int64) (entries []lots.Entry, err error) {
 	var tx *doc.Tx
 	for read := []doc.Snapshot{stored}; ; {
 		tx = doc.NewTx(read, s.Now)
-		w := wallet.Tx{Tx: tx, Catalog: s.Catalog}.Wallet(stored.Path.ID())
-		if tx.Complete() {
+		t := wallet.Tx{Tx: tx, Catalog: s.Catalog}
+		t.WriteRefills(stored.Path.ID())
+		if w := t.Wallet(stored.Path.ID()); tx.Complete() {
 			if w.Seq == seq || tx.Err() != nil {
 				return nil, tx.Err()
 			}
@@ -76,7 +77,9 @@ func (s Source) unwritten(ctx context.Context, stored doc.Snapshot, seq int64) (
 	}
 	slices.SortFunc(entries, func(a, b lots.Entry) int { return cmp.Compare(a.Seq, b.Seq) })
 	for i := range entries {
-		entries[i].Seq, entries[i].At = 0, time.Time{}
+		if entries[i].Seq, entries[i].At = 0, (time.Time{}); entries[i].Kind == wallet.Refilled {
+			entries[i].Due = s.Now // a refill counts when it is written, so that a closed period stays as it is
+		}
 	}
 	return entries, nil
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"math/big"
 	"strings"
+	"time"
 
 	"github.com/coinledger/coinledger/shared/ledger/wallet"
 	"github.com/coinledger/coinledger/shared/platform/db"
@@ -48,7 +49,7 @@ var entryColumns = []column[entryRow]{
 	{"receiptId", "STRING", "The purchase, for it and its refunds", func(e entryRow) any { return e.ReceiptID }},
 	{"store", "STRING", "The purchase's store", func(e entryRow) any { return e.Store }},
 	{"source", "STRING", "sale, promo, trial, plan_change or test", func(e entryRow) any { return e.Source }},
-	{"lines", "STRING", "A JSON list of the items or products, with quantity and price", func(e entryRow) any { return linesJSON(e.Lines) }},
+	{"lines", "STRING", "A JSON list of the items or products, with quantity, price, and a rental's entitlement and end", func(e entryRow) any { return linesJSON(e.Lines) }},
 	{"reverses", "STRING", "The entry that a reversal undoes", func(e entryRow) any { return e.Reverses }},
 	{"expiresAt", "TIMESTAMP", "When the coins that it gave expire", func(e entryRow) any { return e.ExpiresAt }},
 	{"reason", "STRING", "The reason that your server gave", func(e entryRow) any { return e.Reason }},
@@ -58,14 +59,16 @@ var entryColumns = []column[entryRow]{
 
 func linesJSON(lines []wallet.Line) string {
 	type shown struct {
-		ItemID    string `json:"itemId,omitempty"`
-		ProductID string `json:"productId,omitempty"`
-		Quantity  int64  `json:"quantity"`
-		Price     int64  `json:"price,omitempty"`
+		ItemID      string    `json:"itemId,omitempty"`
+		ProductID   string    `json:"productId,omitempty"`
+		Quantity    int64     `json:"quantity"`
+		Price       int64     `json:"price,omitempty"`
+		Entitlement string    `json:"entitlement,omitempty"`
+		Until       time.Time `json:"until,omitzero"`
 	}
 	list := []shown{}
 	for _, line := range lines {
-		list = append(list, shown{line.ItemID, line.ProductID, line.Quantity, line.Price})
+		list = append(list, shown{line.ItemID, line.ProductID, line.Quantity, line.Price, line.Entitlement, line.Until})
 	}
 	text, _ := json.Marshal(list) // plain values can't fail
 	return string(text)

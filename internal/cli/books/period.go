@@ -29,6 +29,8 @@ func ParseEnd(month, from, until, zone string, now time.Time) (p Period, err err
 		return ParsePeriod(month, from, until, zone)
 	case until != "":
 		now, err = parseInstant("--until", until, location)
+	default:
+		now = now.Add(time.Millisecond) // a period leaves its end out, and what has accrued by now counts
 	}
 	return Period{From: now, Until: now, Zone: location.String()}, err
 }

@@ -74,13 +74,14 @@ func (d *Desk) Adjust(ctx context.Context, r Adjustment) error {
 
 // Grant is a request for free coins or entitlements.
 type Grant struct {
-	UID       string      `json:"uid"`
-	Amount    api.Amounts `json:"amount,omitempty"`
-	Unlocks   []string    `json:"unlocks,omitempty"`
-	ExpiresAt time.Time   `json:"expiresAt,omitzero"`
-	Reason    string      `json:"reason"`
-	Key       string      `json:"idempotencyKey"`   // empty: a new one
-	DryRun    bool        `json:"dryRun,omitempty"` // never sent: grantCoins has no dry run
+	UID          string      `json:"uid"`
+	Amount       api.Amounts `json:"amount,omitempty"`
+	Unlocks      []string    `json:"unlocks,omitempty"`
+	UnlocksUntil time.Time   `json:"unlocksUntil,omitzero"`
+	ExpiresAt    time.Time   `json:"expiresAt,omitzero"`
+	Reason       string      `json:"reason"`
+	Key          string      `json:"idempotencyKey"`   // empty: a new one
+	DryRun       bool        `json:"dryRun,omitempty"` // never sent: grantCoins has no dry run
 }
 
 func (r Grant) table(title string, balances api.Amounts) console.Table {
@@ -92,6 +93,9 @@ func (r Grant) table(title string, balances api.Amounts) console.Table {
 	}
 	if len(r.Unlocks) > 0 {
 		t.Add("unlocks", strings.Join(r.Unlocks, ", "))
+	}
+	if !r.UnlocksUntil.IsZero() {
+		t.Add("until", moment(r.UnlocksUntil))
 	}
 	t.Add("key", r.Key)
 	return t

@@ -74,6 +74,9 @@ func (s story) tables() []console.Table {
 		var what []string
 		for _, line := range e.Lines {
 			what = append(what, times(cmp.Or(line.ItemID, line.ProductID), line.Quantity))
+			if !line.Until.IsZero() {
+				what = append(what, "until "+moment(line.Until))
+			}
 		}
 		if e.Reverses != "" {
 			what = []string{"undoes " + e.Reverses}
@@ -132,17 +135,27 @@ func (s story) wallet() console.Table {
 	case s.Wallet == nil:
 		return console.Sentence("%s has no wallet.", s.UID)
 	}
+	now := cmp.Or(s.Current, &adminlookup.Current{Balances: s.Wallet.Balances, Expiring: s.Wallet.Expiring, Reservations: s.Wallet.Reservations})
 	totals := catalog.Amounts{}
-	for currency, balance := range s.Wallet.Balances {
+	for currency, balance := range now.Balances {
 		totals[currency] = balance.Paid + balance.Free
 	}
 	t := console.Table{Title: "Wallet"}
 	t.Add("player", s.UID)
 	for _, currency := range currencies(totals) {
-		balance := s.Wallet.Balances[currency]
+		balance := now.Balances[currency]
 		t.Add(currency, fmt.Sprintf("%d (%d paid, %d free)", totals[currency], balance.Paid, balance.Free))
+		if r := now.Refills[currency]; r.NextAt != nil {
+			t.Add("refilling", fmt.Sprintf("%d %s at %s, and %d in all at %s", r.Amount, currency, moment(*r.NextAt), r.UpTo, moment(*r.FullAt)))
+		}
 	}
-	for _, e := range s.Wallet.Expiring {
+	for _, r := range now.Reservations {
+		t.Add("reserved", fmt.Sprintf("%s until %s, by %s", Describe(r.Amounts), moment(r.SettleBy), r.EntryID))
+	}
+	for _, e := range now.Unwritten {
+		t.Add("not written yet", fmt.Sprintf("%s of %+d %s", e.Kind, e.Paid+e.Free, e.Currency))
+	}
+	for _, e := range now.Expiring {
 		t.Add("expiring", fmt.Sprintf("%d %s at %s", e.Amount, e.Currency, moment(e.ExpiresAt)))
 	}
 	if s.Wallet.MovingTo != "" {

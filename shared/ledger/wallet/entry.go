@@ -135,14 +135,17 @@ func (e Entry) PerCurrency(changes Balances) (entries []Entry) {
 // the given id, and the others add their currency to it. expiring says which
 // of their free coins expire.
 func (t Tx) Append(uid, id string, entries []Entry, expiring ...Expiring) {
-	t.refill(uid, t.Wallet(uid), t.Now, true)
+	t.WriteRefills(uid)
 	t.append(uid, id, entries, nil, expiring)
 }
+
+// WriteRefills adds the entries of what has accrued until now, as any change to the wallet does first.
+func (t Tx) WriteRefills(uid string) { t.refill(uid, t.Wallet(uid), t.Now, true) }
 
 // AppendUndoing is Append for entries that undo what stands at a position, such
 // as a refund. The settlements that it caused are undone too.
 func (t Tx) AppendUndoing(uid, id string, entries []Entry, undone Position, expiring ...Expiring) {
-	t.refill(uid, t.Wallet(uid), t.Now, true)
+	t.WriteRefills(uid)
 	t.append(uid, id, entries, &undone, expiring)
 }
 
