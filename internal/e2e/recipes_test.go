@@ -147,10 +147,11 @@ var recipes = map[string]func(t *testing.T, w *World, a User, requests []Fields)
 		b.order("daily", 1).Want("requirement_missing")
 		buy(a, Play, "pass_30")
 		second := buy(a, Apple, "pass_30")
-		wantAccess(w, a, access{"vip": w.Now().Add(60 * Day)})
+		ends := w.Now().Add(30 * Day)
+		wantAccess(w, a, access{"vip": ends.Add(30 * Day)})
 		refund(w, second, 0)
 		w.Deliver()
-		wantAccess(w, a, access{"vip": w.Now().Add(30 * Day)})
+		wantAccess(w, a, access{"vip": ends})
 		a.WantBalance(600, 620)
 	},
 	"Rent or buy": func(t *testing.T, w *World, a User, _ []Fields) {

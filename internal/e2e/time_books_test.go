@@ -52,6 +52,7 @@ func TestTheBooksShowAPassAndARental(t *testing.T) {
 		w.Configure("products: {only_time: {entitlement: vip, lasts: 7d}}")
 		buy(a.User, Apple, "pass_30")
 		buy(a.User, Apple, "only_time")
+		wantAccess(w, a.User, access{"vip": w.Now().Add(37 * Day)})
 		a.order("ep12_rent", 1).OK()
 		june := monthOf(w, 0)
 		wantFigures(w, report(w, june), map[string]any{"currencies.coins.paid.purchased": 300, "currencies.coins.spentOn.ep12_rent.paid": 1})
@@ -70,5 +71,26 @@ func TestImportedLivesCountTowardsAFullStart(t *testing.T) {
 		rich.order("play", 1).OK()
 		wantBalances(w, a.User, parts{"lives": {0, 4}, "chats": {0, 10}})
 		wantBalances(w, rich.User, parts{"lives": {0, 7}, "chats": {0, 10}})
+	})
+}
+
+func TestImportedTimeIsAPassOrARentalUnlessASubscriptionGivesIt(t *testing.T) {
+	withTime(t, func(_ *testing.T, w *World, a *buyer) {
+		w.Configure("items: {pass: {price: 1}}") // a subscription gives this entitlement too
+		w.Advance(Day)
+		end := time.Date(2026, 6, 20, 0, 0, 0, 0, time.UTC)
+		importPlayers(w, "uid,entitlements\na,vip=2026-06-20T00:00:00Z ep12=2026-06-20T00:00:00Z pass=2026-06-20T00:00:00Z\n")
+		buy(a.User, Play, "pass_30")
+		a.order("ep12", 1).OK()
+		a.order("pass", 1).Want("already_owned")
+		wantAccess(w, a.User, access{"vip": end.Add(30 * Day), "ep12": forGood, "pass": end})
+	})
+}
+
+func TestAnEmptyBalanceThatRefillsTellsTheListenerItsEnd(t *testing.T) {
+	withTime(t, func(t *testing.T, w *World, a *buyer) {
+		w.Configure("currencies: {lives: {endsAt: 2026-06-20T00:00:00Z}}")
+		a.order("play", 5).OK()
+		same(t, "the end", w.Doc("coinWallets/a").Time("ends.lives"), time.Date(2026, 6, 20, 0, 0, 0, 0, time.UTC))
 	})
 }

@@ -37,7 +37,7 @@ func (t Tx) check(uid string, c Change) error {
 		if u := line.unlock(); line.Unlocks {
 			// A renter may buy for good or add a pass, but not rent again.
 			e := t.Entitlement(uid, u.ID)
-			if e.Live(t.Now) && (e.ExpiresAt == nil || !u.Until.IsZero() || u.Millis == 0 && e.subscribed(t.Now)) || unlocking[u.ID] && u.Millis == 0 {
+			if e.Live(t.Now) && (e.ExpiresAt == nil || !u.Until.IsZero() || u.Millis == 0 && t.subscribed(e, u.ID)) || unlocking[u.ID] && u.Millis == 0 {
 				owned = cmp.Or(owned, itemFault(fault.AlreadyOwned, "%s is already owned", line.ItemID))
 			} else if u.Millis > 0 && e.running(t.Now) >= maxPasses {
 				overLimit = cmp.Or(overLimit, limitReached(line.ItemID, 0, time.Time{}))

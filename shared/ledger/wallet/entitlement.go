@@ -2,6 +2,7 @@ package wallet
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -54,9 +55,13 @@ func (e *Entitlement) Live(now time.Time) bool {
 	return len(e.Causes) > 0 && (e.ExpiresAt == nil || e.ExpiresAt.After(now))
 }
 
-// subscribed reports whether a store, or the previous backend, gives access now.
-func (e *Entitlement) subscribed(now time.Time) bool {
-	return slices.ContainsFunc(e.Causes, func(c Cause) bool { return (c.LicenseID != "" || c.from(Import)) && c.ExpiresAt.After(now) })
+// subscribed reports whether a subscription gives an entitlement now. Imported time
+// is taken for one if the catalog sells one, and is otherwise a rental or a pass.
+func (t Tx) subscribed(e *Entitlement, id string) bool {
+	sellsOne := func(p catalog.Product) bool { return p.Kind == catalog.Subscription && p.Entitlement == id }
+	return slices.ContainsFunc(e.Causes, func(c Cause) bool {
+		return c.ExpiresAt.After(t.Now) && (c.LicenseID != "" || c.from(Import) && slices.ContainsFunc(slices.Collect(maps.Values(t.Catalog.Products)), sellsOne))
+	})
 }
 
 // running counts the causes that have yet to end.
@@ -185,13 +190,15 @@ func (e *Entitlement) updateExpiry() {
 		return
 	}
 	var passes []*Cause
-	for i := range e.Causes {
-		if e.Causes[i].isPass() {
+	var end time.Time
+	for i, c := range e.Causes {
+		if c.isPass() {
 			passes = append(passes, &e.Causes[i])
+		} else if c.from(Import) && c.ExpiresAt.After(end) {
+			end = c.ExpiresAt // it may be a pass that the previous backend sold
 		}
 	}
 	slices.SortStableFunc(passes, func(a, b *Cause) int { return a.From.Compare(b.From) })
-	var end time.Time
 	for _, pass := range passes {
 		if pass.From.After(end) {
 			end = pass.From

@@ -122,10 +122,11 @@ func (t Tx) expire(uid string, w *Wallet, arrived time.Time) {
 }
 
 // noteEnds copies the ends of the wallet's currencies from the catalog, which an app can't read.
+// An empty balance counts if a refill or a reservation may fill it again.
 func (w *Wallet) noteEnds(c *catalog.Catalog) {
 	w.Ends = nil
 	for currency, balance := range w.Balances {
-		if end := c.EndOf(currency); !end.IsZero() && balance.Free != 0 {
+		if end := c.EndOf(currency); !end.IsZero() && (balance.Free != 0 || w.Refills[currency].Amount > 0 || w.Reserving) {
 			if w.Ends == nil {
 				w.Ends = map[string]time.Time{}
 			}

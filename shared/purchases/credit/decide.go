@@ -139,7 +139,7 @@ func (t Tx) refusal(who claimant, r *Record, l *License) *fault.Error {
 	}
 	v := t.value(r, l, receiver)
 	// creditFrom and the cap on test purchases withhold only coins. A purchase that also gives access is credited without them.
-	withheld := v.hasCoins && len(v.coins.NonZero()) == 0 && len(v.entitlements) == 0
+	withheld := v.hasCoins && len(v.coins.NonZero()) == 0 && len(v.entitlements)+len(v.passes) == 0
 	switch {
 	case v.unknown != "":
 		return t.held(r, fault.UnknownProduct, v.unknown)
