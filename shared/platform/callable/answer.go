@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/coinledger/coinledger/shared/platform/fault"
@@ -29,7 +30,7 @@ func WriteResult(w http.ResponseWriter, v any) {
 		WriteError(w, err)
 		return
 	}
-	writeJSON(w, http.StatusOK, body)
+	writeJSON(w, http.StatusOK, "", body)
 }
 
 // WriteError answers with the fault in err, which must not be nil. The flags
@@ -54,22 +55,30 @@ func WriteError(w http.ResponseWriter, err error) {
 	if !ok {
 		code = http.StatusInternalServerError
 	}
-	writeJSON(w, code, body)
+	writeJSON(w, code, "", []Text{NewText(append(body, '\n'))})
 }
 
-func encodeResult(v any) ([]byte, error) {
+func encodeResult(v any) ([]Text, error) {
 	body, err := json.Marshal(struct {
 		Result any `json:"result"`
 	}{v})
 	if err != nil {
 		return nil, fmt.Errorf("encoding the result: %w", err)
 	}
-	return body, nil
+	body = append(body, '\n')
+	if p, ok := v.(Prefixed); ok && len(p.Prefix()) > 0 {
+		const start = len(`{"result":{`)
+		return slices.Concat([]Text{NewText(body[:start])}, p.Prefix(), []Text{NewText(body[start:])}), nil
+	}
+	return []Text{NewText(body)}, nil
 }
 
-func writeJSON(w http.ResponseWriter, code int, body []byte) {
+func writeJSON(w http.ResponseWriter, code int, acceptedEncodings string, body []Text) {
 	w.Header().Set("Content-Type", "application/json; charset=utf-8")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
+	pieces := encodeBody(w.Header(), acceptedEncodings, body)
 	w.WriteHeader(code)
-	_, _ = w.Write(append(body, '\n')) // a caller that has gone will ask again
+	for _, piece := range pieces {
+		_, _ = w.Write(piece) // a caller that has gone will ask again
+	}
 }

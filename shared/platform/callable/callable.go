@@ -57,7 +57,7 @@ func Handle[In, Out any](g *Gate, name string, access Access, fn func(context.Co
 	case OperatorUpload:
 		access, limit = Operator, maxUpload
 	}
-	call := func(ctx context.Context, r *http.Request) (answer []byte, err error) {
+	call := func(ctx context.Context, r *http.Request) (answer []Text, err error) {
 		defer fault.Recover(&err)
 		var caller auth.Caller
 		if admitFirst {
@@ -93,7 +93,7 @@ func Handle[In, Out any](g *Gate, name string, access Access, fn func(context.Co
 			WriteError(w, err)
 			return
 		}
-		writeJSON(w, http.StatusOK, answer)
+		writeJSON(w, http.StatusOK, r.Header.Get("Accept-Encoding"), answer)
 	})
 }
 
