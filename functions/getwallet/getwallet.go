@@ -6,6 +6,7 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/coinledger/coinledger/shared/ledger/walletview"
@@ -14,6 +15,7 @@ import (
 	"github.com/coinledger/coinledger/shared/platform/db"
 	"github.com/coinledger/coinledger/shared/platform/logs"
 	"github.com/coinledger/coinledger/shared/purchases/credit"
+	"github.com/coinledger/coinledger/shared/purchases/purchase"
 	"github.com/coinledger/coinledger/shared/purchases/service"
 	"github.com/coinledger/coinledger/shared/purchases/stores"
 )
@@ -29,6 +31,7 @@ const (
 type account struct {
 	walletview.Account
 	waitsFor []string // nil if there is no wallet
+	isNew    bool     // the decision registered its token
 }
 
 // New returns the handler.
@@ -51,6 +54,7 @@ func open(ctx context.Context, s *service.Service, uid string) (account, []credi
 		return service.Decide(ctx, s, uid, func(t credit.Tx) (a account) {
 			w := t.Wallet(uid)
 			if w.Exists() || mayCreate {
+				a.isNew = !slices.Contains(w.Tokens, t.AccountToken(uid))
 				a.waitsFor = t.Register(uid)
 				t.PublishRefills(uid)
 			}
@@ -58,21 +62,32 @@ func open(ctx context.Context, s *service.Service, uid string) (account, []credi
 			return a
 		})
 	}
-	a, err := register(false)
+	var a account
+	var waiting []credit.Record
+	findWaiting := func(names []string) (err error) {
+		waiting, err = db.All[credit.Record](ctx, s.DB, credit.Waiting(names...)...)
+		return err
+	}
+	// Most wallets have only these names, so the search needn't wait for the wallet.
+	usual := []string{purchase.AccountToken(s.Config.AccountNamespace, uid), uid}
+	err := s.Together(func() (err error) {
+		a, err = register(false)
+		return err
+	}, func() error { return findWaiting(usual) })
 	if err == nil && a.waitsFor == nil {
 		if err = auth.RefuseDeleted(ctx, s.Users, uid); err == nil {
 			a, err = register(true)
 		}
 	}
-	if err != nil {
-		return a, nil, err
+	// A new token is searched for after its commit, to find a purchase that was parked meanwhile.
+	if err == nil && (a.isNew || !slices.Equal(a.waitsFor, usual)) {
+		err = findWaiting(a.waitsFor)
 	}
-	queries := credit.Waiting(a.waitsFor...)
-	waiting, err := db.All[credit.Record](ctx, s.DB, queries...)
-	if err == nil && collect(ctx, s, uid, waiting) {
-		if a, err = register(false); err == nil {
-			waiting, err = db.All[credit.Record](ctx, s.DB, queries...)
-		}
+	if names := a.waitsFor; err == nil && collect(ctx, s, uid, waiting) {
+		err = s.Together(func() (err error) {
+			a, err = register(false)
+			return err
+		}, func() error { return findWaiting(names) })
 	}
 	return a, waiting, err
 }

@@ -1,48 +1,37 @@
 package walletview
 
 import (
+	"bytes"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
-	"sync"
+	"strings"
 	"time"
 
 	"github.com/coinledger/coinledger/shared/ledger/boot"
 	"github.com/coinledger/coinledger/shared/ledger/catalog"
 	"github.com/coinledger/coinledger/shared/ledger/wallet"
+	"github.com/coinledger/coinledger/shared/platform/callable"
+	"github.com/coinledger/coinledger/shared/platform/db"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
-// shop is what an app needs to draw its shop. An amount in it is a bare number if it is only coins.
+// Up to this many limits are read by id. Of more, a player has most likely used only a few.
+const fewLimits = 8
+
+// shop is what an app needs to draw its shop.
 type shop struct {
-	Prices   json.RawMessage `json:"prices,omitempty"`
-	Offers   json.RawMessage `json:"offers,omitempty"`
-	Products json.RawMessage `json:"products,omitempty"`
+	// PricesVersion is a hash of the list that all players share, a dot, and a hash of this player's counts.
+	PricesVersion string             `json:"pricesVersion,omitempty"`
+	Products      map[string]product `json:"products,omitempty"`
+	items         []callable.Text    // prices and offers
 }
 
-// listingAll makes requests for the whole shop take turns. A large catalog takes
-// many times its JSON's size while it is listed, so 80 at once would exhaust an instance.
-var listingAll sync.Mutex
-
-// offer is an item that has more than a price.
-type offer struct {
-	Name string `json:"name,omitempty"`
-	terms
-	Requires     string    `json:"requires,omitempty"`
-	Until        time.Time `json:"until,omitzero"`
-	Group        string    `json:"group,omitempty"`
-	RegularPrice any       `json:"regularPrice,omitempty"`
-	Gives        any       `json:"gives,omitempty"` // during a sale
-	SaleEndsAt   time.Time `json:"saleEndsAt,omitzero"`
-	Remaining    *int64    `json:"remaining,omitempty"`
-	ResetsAt     time.Time `json:"resetsAt,omitzero"`
-}
-
-// terms say what an item or a pass unlocks, and for how long.
-type terms struct {
-	Entitlement  string `json:"entitlement,omitempty"`
-	LastsSeconds int64  `json:"lastsSeconds,omitempty"`
-}
+// Prefix implements callable.Prefixed.
+func (s shop) Prefix() []callable.Text { return s.items }
 
 // product is one that has a name, is a pass, is on sale, or whose first bonus the player has yet to get.
 type product struct {
@@ -54,60 +43,101 @@ type product struct {
 	SaleEndsAt time.Time `json:"saleEndsAt,omitzero"`
 }
 
-func (a Account) readShop(ctx context.Context, env *boot.Env, ids []string) (shop, error) {
-	hasLimit := func(id string) bool {
-		item, _ := a.catalog.Item(id)
-		return item.Limit.Count > 0
-	}
-	limited := []string{}
-	for _, id := range ids {
-		if item, _ := a.catalog.Item(id); item.Limit.Count > 0 {
-			limited = append(limited, wallet.UsageID(id, item.Limit.Group))
-		}
-	}
-	if ids == nil && slices.ContainsFunc(a.catalog.ItemIDs(), hasLimit) {
-		limited = nil // a query reads only those that the player has bought
-	}
-	usage, err := readUnder[wallet.Usage](ctx, env, a.uid, wallet.Limits, limited)
-	maps.Copy(usage, a.usage)
-	return a.shop(ids, usage, a.now), err
+// count is what a limit leaves to a player.
+type count struct {
+	Remaining int64     `json:"remaining"`
+	ResetsAt  time.Time `json:"resetsAt,omitzero"`
 }
 
-// shop lists the items and products with the ids, or all of them if ids is nil.
-func (a Account) shop(ids []string, usage map[string]wallet.Usage, now time.Time) shop {
-	itemIDs, productIDs := ids, ids
-	if ids == nil {
-		listingAll.Lock()
-		defer listingAll.Unlock()
-		itemIDs, productIDs = a.catalog.ItemIDs(), slices.Collect(maps.Keys(a.catalog.Products))
+// readShop lists the items and products that the request names, or all of them. It leaves out what the app already has.
+func (a Account) readShop(ctx context.Context, env *boot.Env, lists *PriceLists, r Request) (shop, error) {
+	list := lists.list(a.catalog, r.IDs, a.now)
+	usage, err := a.readUsage(ctx, env, list.counters)
+	if err != nil {
+		return shop{}, err
 	}
-	prices, offers, products := map[string]any{}, map[string]offer{}, map[string]product{}
-	for _, id := range itemIDs {
-		item, saleEndsAt, known := a.catalog.ItemAt(id, now)
-		if !known || !item.Available(now) {
-			continue
+	counts := a.encodeCounts(list.counters, usage)
+	s, has := shop{Products: a.products(r.IDs)}, ""
+	if r.IDs == nil {
+		s.PricesVersion, has = fmt.Sprintf("%s.%.8x", list.version, sha256.Sum256(bytes.Join(counts, nil))), r.PricesVersion
+		if has == s.PricesVersion {
+			return s, nil
 		}
-		prices[id] = item.Price.Brief()
-		o := offer{Name: item.Name, terms: terms{item.Entitlement, int64(item.Lasts.Length().Seconds())}, Requires: item.Requires,
-			Until: item.Until, Group: item.Limit.Group, SaleEndsAt: saleEndsAt}
-		if !saleEndsAt.IsZero() {
-			regular, _ := a.catalog.Item(id)
-			if o.RegularPrice = regular.Price.Brief(); len(item.Gives) > 0 {
-				o.Gives = item.Gives.Brief()
+	}
+	var text []byte
+	offers := list.plainOffers
+	if strings.HasPrefix(has, list.version+".") {
+		text, offers = []byte(offersStart), 0
+	} else {
+		s.items = append(s.items, list.text)
+	}
+	for _, o := range list.limited {
+		if offers++; offers > 1 {
+			text = append(text, ',')
+		}
+		text = append(append(text, o.start...), counts[o.counter]...)
+	}
+	if offers > 0 {
+		s.items = append(s.items, callable.NewText(append(text, "},"...)))
+	}
+	return s, nil
+}
+
+// encodeCounts returns the end of the offers of each counter. Most are alike, and are encoded once.
+func (a Account) encodeCounts(counters []counter, usage map[string]wallet.Usage) [][]byte {
+	texts, unused := make([][]byte, len(counters)), map[catalog.Limit][]byte{}
+	for i, k := range counters {
+		u, used := usage[k.usageID]
+		if texts[i] = unused[k.limit]; used || texts[i] == nil {
+			var c count
+			c.Remaining, c.ResetsAt = u.Remaining(a.catalog, k.limit, a.now)
+			text, _ := json.Marshal(c) // can't fail for plain values
+			if texts[i] = text[1:]; !used {
+				unused[k.limit] = texts[i]
 			}
 		}
-		if item.Limit.Count > 0 {
-			o.Remaining = new(int64)
-			*o.Remaining, o.ResetsAt = usage[wallet.UsageID(id, item.Limit.Group)].Remaining(a.catalog, item.Limit, now)
-		}
-		if o != (offer{}) {
-			offers[id] = o
-		}
 	}
-	for _, id := range productIDs {
-		for sold := range catalog.AsSold(a.catalog, id, "", now) {
-			p := product{Name: sold.Name, Paid: sold.Paid.Brief(), Bonus: a.withoutEnded(sold.Bonus, now).Brief(), SaleEndsAt: sold.SaleEndsAt}
-			if first := a.withoutEnded(sold.FirstBonus, now); len(first) > 0 && !slices.Contains(a.Bought, id) {
+	return texts
+}
+
+// readUsage reads at most twice as many counts as there are limits now, however many have come and gone.
+func (a Account) readUsage(ctx context.Context, env *boot.Env, counters []counter) (map[string]wallet.Usage, error) {
+	usage, ids := map[string]wallet.Usage{}, []string{}
+	for _, k := range counters {
+		ids = append(ids, k.usageID)
+	}
+	if len(ids) > fewLimits {
+		q := doc.All(wallet.Under(a.uid, wallet.Limits))
+		q.Limit = len(ids)
+		page, err := env.DB.Query(ctx, q)
+		if err != nil {
+			return nil, err
+		}
+		values, err := db.Decode[wallet.Usage](page)
+		if err != nil {
+			return nil, err
+		}
+		for i, value := range values {
+			usage[page[i].Path.ID()] = value
+		}
+		ids = slices.DeleteFunc(ids, func(id string) bool { return len(page) < q.Limit || id <= page[len(page)-1].Path.ID() })
+	}
+	rest, err := readUnder[wallet.Usage](ctx, env, a.uid, wallet.Limits, ids)
+	maps.Copy(usage, rest)
+	maps.Copy(usage, a.usage)
+	return usage, err
+}
+
+// products lists the products with the ids, or all of them if ids is nil.
+func (a Account) products(ids []string) map[string]product {
+	if ids == nil {
+		ids = slices.Collect(maps.Keys(a.catalog.Products))
+	}
+	products := map[string]product{}
+	for _, id := range ids {
+		for sold := range catalog.AsSold(a.catalog, id, "", a.now) {
+			p := product{Name: sold.Name, Paid: sold.Paid.Brief(), Bonus: a.withoutEnded(sold.Bonus).Brief(), SaleEndsAt: sold.SaleEndsAt}
+			if first := a.withoutEnded(sold.FirstBonus); len(first) > 0 && !slices.Contains(a.Bought, id) {
 				p.FirstBonus = first.Brief()
 			}
 			if sold.Lasts != "" {
@@ -119,20 +149,12 @@ func (a Account) shop(ids []string, usage map[string]wallet.Usage, now time.Time
 			break
 		}
 	}
-	return shop{encode(prices, json.RawMessage("{}")), encode(offers, nil), encode(products, nil)}
+	return products
 }
 
 // withoutEnded keeps a shop from promising a currency that would expire on delivery.
-func (a Account) withoutEnded(amounts catalog.Amounts, now time.Time) catalog.Amounts {
+func (a Account) withoutEnded(amounts catalog.Amounts) catalog.Amounts {
 	amounts = maps.Clone(amounts)
-	maps.DeleteFunc(amounts, func(currency string, _ int64) bool { return a.catalog.HasEnded(currency, now) })
+	maps.DeleteFunc(amounts, func(currency string, _ int64) bool { return a.catalog.HasEnded(currency, a.now) })
 	return amounts
-}
-
-func encode[V any](byID map[string]V, ifEmpty json.RawMessage) json.RawMessage {
-	if len(byID) == 0 {
-		return ifEmpty
-	}
-	text, _ := json.Marshal(byID) // can't fail for plain values
-	return text
 }

@@ -21,12 +21,15 @@ import (
 const (
 	historyLength = 50
 	maxIDs        = 200
+	pageSize      = 2000 // so that a collector's entitlements come in one round trip
 )
 
 // Request says what to show besides the balances.
 type Request struct {
 	Include []string `json:"include"`
 	IDs     []string `json:"ids"` // nil is all
+	// PricesVersion is that of an earlier answer, whose prices and offers the app still has.
+	PricesVersion string `json:"pricesVersion"`
 }
 
 // Check refuses a request that names something unknown, or too much.
@@ -86,7 +89,7 @@ type entitlement struct {
 }
 
 // View reads what the request includes, all at once.
-func (a Account) View(ctx context.Context, env *boot.Env, r Request) (View, error) {
+func (a Account) View(ctx context.Context, env *boot.Env, lists *PriceLists, r Request) (View, error) {
 	v := View{Now: a.now, Balances: a.shown.Totals(), PaidBalances: api.Amounts{}, Reserved: a.Reserved(), Expiring: api.NewExpiring(a.Wallet, a.catalog)}
 	for currency, balance := range a.shown {
 		v.PaidBalances[currency] = balance.Paid
@@ -107,7 +110,7 @@ func (a Account) View(ctx context.Context, env *boot.Env, r Request) (View, erro
 	}
 	if r.Includes("prices") {
 		reads = append(reads, func() (err error) {
-			v.shop, err = a.readShop(ctx, env, r.IDs)
+			v.shop, err = a.readShop(ctx, env, lists, r)
 			return err
 		})
 	}
@@ -119,7 +122,9 @@ func (a Account) View(ctx context.Context, env *boot.Env, r Request) (View, erro
 func readUnder[T any](ctx context.Context, env *boot.Env, uid, collection string, ids []string) (map[string]T, error) {
 	found := map[string]T{}
 	if ids == nil {
-		return found, db.Each(ctx, env.DB, doc.All(wallet.Under(uid, collection)), func(id string, value T) { found[id] = value })
+		q := doc.All(wallet.Under(uid, collection))
+		q.Limit = pageSize
+		return found, db.Each(ctx, env.DB, q, func(id string, value T) { found[id] = value })
 	}
 	var paths []doc.Path
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {

@@ -18,6 +18,7 @@ import (
 	"github.com/coinledger/coinledger/shared/ledger/catalog"
 	"github.com/coinledger/coinledger/shared/ledger/setup"
 	"github.com/coinledger/coinledger/shared/ledger/wallet"
+	"github.com/coinledger/coinledger/shared/ledger/walletview"
 	"github.com/coinledger/coinledger/shared/platform/callable"
 	"github.com/coinledger/coinledger/shared/platform/fault"
 	"github.com/coinledger/coinledger/shared/platform/logs"
@@ -48,6 +49,8 @@ type Service struct {
 
 	claims  singleflight.Group // one player's simultaneous copies of a claim
 	lookups singleflight.Group // several players' lookups of one receipt
+
+	priceLists walletview.PriceLists
 }
 
 // New returns a Service. A function that calls no store passes none, and so links no client.

@@ -32,6 +32,6 @@ func (s *Service) View(ctx context.Context, uid string, a walletview.Account, wa
 			return v, err
 		}
 	}
-	v.View, err = a.View(ctx, s.Env, r)
+	v.View, err = a.View(ctx, s.Env, &s.priceLists, r)
 	return v, err
 }
