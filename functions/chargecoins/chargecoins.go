@@ -56,7 +56,7 @@ func New(env *boot.Env) http.Handler {
 			return none, err
 		}
 		logs.Add(ctx, slog.String("uid", r.UID))
-		posted, err := boot.ForServer(ctx, env, charge, func(t wallet.Tx, r wallet.Request) (wallet.Posted, error) { return t.Spend(r, order) })
+		posted, err := boot.WithRoomFor(ctx, env, order, func(spend boot.Spender) (wallet.Posted, error) { return boot.ForServer(ctx, env, charge, spend) })
 		spent := api.NewSpent(posted)
 		logs.Add(ctx, slog.String("entryId", spent.EntryID), slog.Int64("coins", spent.Charged[catalog.Coins]), slog.Bool("replayed", spent.Replayed))
 		return spent, err

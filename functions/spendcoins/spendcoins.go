@@ -55,7 +55,9 @@ func New(env *boot.Env) http.Handler {
 		attempt := env.NewID()
 		spend := func(mayCreate bool) (wallet.Posted, error) {
 			request := wallet.Request{UID: caller.UID, Kind: wallet.Spend, Key: r.IdempotencyKey, Attempt: attempt, MayCreate: mayCreate}
-			return boot.Decide(ctx, env, caller.UID, func(t wallet.Tx) (wallet.Posted, error) { return t.Spend(request, order) })
+			return boot.WithRoomFor(ctx, env, order, func(spend boot.Spender) (wallet.Posted, error) {
+				return boot.Decide(ctx, env, caller.UID, func(t wallet.Tx) (wallet.Posted, error) { return spend(t, request) })
+			})
 		}
 		posted, err := spend(false)
 		if errors.Is(err, wallet.ErrNoWallet) { // the order is free

@@ -8,6 +8,8 @@ import (
 	"log/slog"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/coinledger/coinledger/shared/ledger/catalog"
 	"github.com/coinledger/coinledger/shared/ledger/config"
 	"github.com/coinledger/coinledger/shared/ledger/event"
@@ -29,6 +31,7 @@ type Env struct {
 	NewID    func() string // unguessable, and never repeated
 
 	catalogs *livecatalog.Cache
+	orders   *semaphore.Weighted // see WithRoomFor
 }
 
 // New returns an Env over the given clients.
@@ -48,6 +51,7 @@ func New(cfg *config.Config, log *slog.Logger, redactor *redact.Redactor, d db.D
 		Redactor: redactor,
 		NewID:    rand.Text,
 		catalogs: livecatalog.NewCache(loop, cfg.Catalog),
+		orders:   semaphore.NewWeighted(roomForOrders),
 	}
 }
 
