@@ -6,7 +6,9 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"maps"
 	"net/http"
+	"slices"
 
 	"github.com/coinledger/coinledger/shared/ledger/api"
 	"github.com/coinledger/coinledger/shared/ledger/boot"
@@ -53,7 +55,13 @@ func New(env *boot.Env) http.Handler {
 
 // settle follows a reservation to the wallet that transfers took it to, and settles it there.
 func settle(t wallet.Tx, r wallet.Request, id string, amount catalog.Amounts) (wallet.Settled, error) {
-	t.Entry(r.UID, id) // in the same read as its outcome
+	// The charge comes in the same read as its outcome, as far as amount tells which entries it has.
+	t.Entry(r.UID, id)
+	for _, currency := range slices.Sorted(maps.Keys(amount)) {
+		if len(amount) > 1 && currency != catalog.Coins && t.Catalog.HasCurrency(currency) {
+			t.Entry(r.UID, id+"-"+currency)
+		}
+	}
 	transfer := t.Outcome(r.UID, id).MovedBy
 	if transfer == "" {
 		return t.Settle(r, id, amount)
