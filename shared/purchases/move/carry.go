@@ -18,7 +18,36 @@ func Remaining(uid string, w wallet.Wallet) []doc.Query {
 		queries = append(queries, credit.Waiting(w.Tokens...)...)
 		queries = append(queries, doc.All(wallet.Under(uid, wallet.Entries)), doc.All(wallet.Under(uid, wallet.Reversals)), own.Rejections, operator.Involving(uid))
 	}
+	for i := range queries {
+		queries[i].Limit = pageSize
+	}
 	return queries
+}
+
+const (
+	pageSize = 500
+	// A commit may have 10 MiB. Entries and entitlements are large only by their lists,
+	// and an element of those has at most about 1 KiB.
+	maxElements = 5000
+)
+
+// Steps divides a page of what Remaining found into commits.
+func Steps(page []doc.Snapshot) (steps [][]doc.Path) {
+	room := 0
+	for _, s := range page {
+		var fields map[string]any
+		_ = s.Decode(&fields) // Carry reports a document that can't be read
+		size := 1
+		for _, value := range fields {
+			list, _ := value.([]any)
+			size += len(list)
+		}
+		if size > room {
+			steps, room = append(steps, nil), maxElements
+		}
+		steps[len(steps)-1], room = append(steps[len(steps)-1], s.Path), room-size
+	}
+	return steps
 }
 
 func inProgress(t credit.Tx, uid string, m wallet.Move) bool {
@@ -52,8 +81,9 @@ func Carry(t credit.Tx, uid string, m wallet.Move, paths []doc.Path) bool {
 }
 
 func carryEntry(t credit.Tx, uid string, m wallet.Move, id string) {
-	from, to := t.Entry(uid, id), t.Entry(m.MovingTo, id)
-	if from.Seq != 0 {
+	t.Wallet(m.MovingTo)
+	if from := t.Entry(uid, id); from.Seq != 0 {
+		to := doc.OpenNew[wallet.Entry](t.Tx.Tx, doc.PathOf(wallet.Under(m.MovingTo, wallet.Entries), id))
 		*to, *from = *from, wallet.Entry{}
 		to.Reason, to.Metadata = "", "" // free text can name the player
 	}

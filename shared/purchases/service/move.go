@@ -26,7 +26,9 @@ func (s *Service) Transfer(ctx context.Context, a *Attempt, key string) (none mo
 	}
 	if a.DryRun || a.expected != "" {
 		// Entitlements follow in later commits, so the first one doesn't show them.
-		err := db.Each(ctx, s.DB, wallet.AllEntitlements(a.From), func(id string, e wallet.Entitlement) {
+		q := wallet.AllEntitlements(a.From)
+		q.Limit = 2000
+		err := db.Each(ctx, s.DB, q, func(id string, e wallet.Entitlement) {
 			if e.Live(s.Now()) {
 				a.later = append(a.later, api.AccessChange{UID: a.From, ID: id, Change: "lost"}, api.AccessChange{UID: a.UID, ID: id, Change: "gained", Until: e.ExpiresAt})
 			}
@@ -83,10 +85,12 @@ func (s *Service) CompleteMove(ctx context.Context, uid string) error {
 			if err != nil {
 				return err
 			}
-			// The receiver's lane, since that is the wallet still in use.
-			inProgress, err := Decide(ctx, s, w.MovingTo, func(t credit.Tx) bool { return move.Carry(t, uid, w.Move, db.Paths(page)) })
-			if err != nil || !inProgress {
-				return err
+			for _, paths := range move.Steps(page) {
+				// The receiver's lane, since that is the wallet still in use.
+				inProgress, err := Decide(ctx, s, w.MovingTo, func(t credit.Tx) bool { return move.Carry(t, uid, w.Move, paths) })
+				if err != nil || !inProgress {
+					return err
+				}
 			}
 		}
 	}
