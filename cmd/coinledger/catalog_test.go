@@ -83,13 +83,13 @@ func TestDoctorNamesTheCatalogInForce(t *testing.T) {
 func TestPublishingASpreadsheetChangesOnlyItsItems(t *testing.T) {
 	o := newOffice(t)
 	o.Setenv("COINLEDGER_GOOGLE_TOKEN", "google")
-	o.write("items.CSV", "\ufeffid;price\r\nhint;12\r\n'=1+1;1.200\r\n")
+	o.write("items.CSV", "\ufeffid;price;name\r\nhint;12\r\n'=1+1;1.200;<b>\r\n")
 	o.write("typo.csv", "id,price\nhint,twelve\n")
 	o.write("wrong.csv", "id,price\nhint,-1\n")
 
 	o.run("", "catalog publish --yes typo.csv").fails("typo.csv: line 2: price can't be")
 	o.run("", "catalog publish --yes wrong.csv").fails("items.hint.price.coins can't be -1").hides("line 1")
 	o.wantVersions(0)
-	o.run("", "catalog publish --yes items.CSV").succeeds("Version 1 is in force").hides("Removes")
-	o.run("", "catalog show").succeeds("hint: {price: {coins: 12}, repeatable: true}", "=1+1: {price: {coins: 1200}}", "coins_500:", "story_manor:")
+	o.run("", "catalog publish --yes items.CSV").succeeds("Adds item =1+1: {name: <b>,", "Version 1 is in force").hides("Removes")
+	o.run("", "catalog show").succeeds("hint: {price: {coins: 12}, repeatable: true}", "=1+1: {name: <b>, price: {coins: 1200}}", "coins_500:", "story_manor:")
 }

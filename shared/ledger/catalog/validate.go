@@ -65,7 +65,7 @@ func checkCurrency(id string, currency Currency) *Mistake {
 }
 
 func checkName(name string) *Mistake {
-	return MistakeIf(utf8.RuneCountInString(name) > 200 || strings.ContainsFunc(name, unicode.IsControl), "is too long for a name; write one line of at most 200 characters").In("name")
+	return MistakeIf(utf8.RuneCountInString(name) > 200 || strings.ContainsFunc(name, unicode.IsControl), "is too long for a name, or has a line break or another control character; write one line of at most 200 characters").In("name")
 }
 
 // optional checks a value only if it is set.

@@ -9,6 +9,8 @@ import (
 	"time"
 	"unicode"
 
+	"golang.org/x/text/width"
+
 	"github.com/coinledger/coinledger/shared/ledger/catalog"
 	"github.com/coinledger/coinledger/shared/platform/sheet"
 )
@@ -58,7 +60,7 @@ func match(names []string, known []column) (columns []column, err error) {
 		case i >= 0:
 			meaning = strings.Join(known[i].path, ".")
 			columns = append(columns, column{name, known[i].path, known[i].kind})
-		case slices.Contains([]string{"note", "notes", "comment", "comments"}, simple(name)):
+		case slices.Contains([]string{"note", "notes", "comment", "comments", "remarks", "memo"}, simple(name)):
 			continue
 		case sheet.Simplify(name) != idColumn:
 			var all []string
@@ -95,9 +97,14 @@ func (c column) read(row sheet.Row, text string, zone *time.Location) (any, erro
 	case text == "" || sheet.IsNull(text):
 		return nil, nil
 	case failedFormula.MatchString(text):
-		return nil, errors.New("a formula has failed; correct it, or put an apostrophe before text that starts with =")
+		return nil, errors.New("a formula has failed; correct it")
+	case strings.ContainsFunc(text, unicode.IsControl):
+		return nil, errors.New("it has a line break, a tab or another control character; remove that")
 	case strings.ContainsRune(text, unicode.ReplacementChar):
 		return nil, errors.New("it is not UTF-8; save the file as CSV UTF-8")
+	}
+	if c.kind != Text {
+		text = width.Narrow.String(text) // an East Asian keyboard types wide digits
 	}
 	switch c.kind {
 	case Number:
@@ -133,5 +140,5 @@ func readTime(text string, zone *time.Location) (time.Time, error) {
 		}
 		return t, nil
 	}
-	return time.Time{}, fmt.Errorf("write the year first, as in 2027-02-01 09:00, which is a time in %s", zone)
+	return time.Time{}, fmt.Errorf("write the year first, as in 2027-02-01 09:00, which is a time in %s; in a spreadsheet, give the column the format yyyy-mm-dd hh:mm", zone)
 }

@@ -23,6 +23,7 @@ func TestASpreadsheetChangesOnlyWhatItNames(t *testing.T) {
 		"nothing new":       {"id,price,price.gold,gives,repeatable\nhint,10,,0,TRUE\nfree,0,,,FALSE\n007,,7,,no\n", `{}`},
 		"a German Excel":    {"\ufeffOur shop;;;\r\n\r\nID;Price (gold);Paid only;Notes\r\nep1;1.200;x;new\r\n;;;\r\n", `{"ep1":{"paidOnly":true,"price":{"gold":1200}}}`},
 		"a guarded formula": {"id,price\n'=1+1,3\n<b>,0\n", `{"<b>":{"price":{}},"=1+1":{"price":{"coins":3}}}`},
+		"wide digits":       {"id,name,price\nep1,第１話,１２\n", `{"ep1":{"name":"第１話","price":{"coins":12}}}`},
 		"grouped thousands": {"id,price\nep1,\"1,200\"\n", `{"ep1":{"price":{"coins":1200}}}`},
 	} {
 		whole, changed, err := ReadItems([]byte(shop), []byte(c.file))
@@ -54,6 +55,7 @@ func TestADoubtfulSpreadsheetIsRefusedWithItsCause(t *testing.T) {
 		"id,price\nep1,2.5\n":             `line 2: price can't be "2.5"`,
 		"id,price\nep1,#REF!\n":           "a formula has failed",
 		"id,price,paidOnly\nep1,3,WAHR\n": "write yes or no",
+		"id,price,name\nep1,3,\"a\nb\"\n": "a line break",
 		"id,price\n":                      "no items",
 		"item,price\nep1,3\n":             "no header row with the column id",
 	} {

@@ -102,6 +102,9 @@ type inFileForm struct{ value any }
 var jsonToYAML = strings.NewReplacer(`":`, ": ", `,"`, ", ", `"`, "")
 
 func (f inFileForm) String() string {
-	text, _ := json.Marshal(f.value) // can't fail for plain values
-	return jsonToYAML.Replace(string(text))
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false) // people read this, and a name may have & or <
+	_ = encoder.Encode(f.value)  // can't fail for plain values
+	return jsonToYAML.Replace(strings.TrimSpace(text.String()))
 }
