@@ -145,6 +145,7 @@ function totalAt(wallet: WalletDocument, currency: string, now: number) {
       if (coins.at <= r.at) expire(coins.amount);
       else expiring.push(coins);
     }
+    refill(r.at); // the clock stops if that has filled the balance
     const due = Math.min(r.withheld, ifAllReturned - total);
     for (const other of open) {
       const left = Math.max(other.withheld, r.withheld) - due;

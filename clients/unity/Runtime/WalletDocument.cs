@@ -104,6 +104,7 @@ namespace Coinledger
                 var ifAllReturned = total += r.Net;
                 Expire(r.Drawn.Where(coins => coins.At <= r.At).Sum(coins => coins.Amount));
                 expiring.AddRange(r.Drawn.Where(coins => coins.At > r.At));
+                Refill(r.At); // the clock stops if that has filled the balance
                 var due = Math.Min(r.Withheld, ifAllReturned - total);
                 foreach (var other in open)
                 {

@@ -112,7 +112,7 @@ items:
   ep12_rent: {name: Episode 12, price: 1, entitlement: ep12, lasts: 72h, from: "${release}"}` } });
   await item("level");
   await press("Spend");
-  assert.match(await text("expiring"), /lives: \+1 at .*, and 5 at/);
+  assert.match(await text("expiring"), /lives: \+1 at .*, full at/);
   await item("daily");
   assert.match(await text("item-note"), /^Locked: requires vip/);
   assert.match(await tile("vip_30"), /<b>VIP<\/b> · 300 coins · 30d of vip/);

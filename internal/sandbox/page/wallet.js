@@ -21,7 +21,7 @@ export function showWallet(uid, wallet, expiring) {
     h("span", { class: b.paid + b.free < 0 && "bad" }, h("b", {}, number(b.paid + b.free)), ` ${b.currency}`, b.paid ? ` (${number(b.paid)} paid)` : ""));
   const notes = [
     ...Object.entries(refills).map(([currency, r]) => r.nextAt && r.fullAt
-      ? `${currency}: +${number(r.amount)} at ${moment(r.nextAt)}, and ${number(r.upTo)} at ${moment(r.fullAt)}`
+      ? `${currency}: +${number(r.amount)} at ${moment(r.nextAt)}, full at ${moment(r.fullAt)}`
       : `${currency}: full, and refills below ${number(r.upTo)}`),
     ...(reserved ? [`${amount(reserved)} reserved`] : []),
     ...expiring.map((e) => `${number(e.amount)} ${e.currency} will expire at ${moment(e.expiresAt)}`),

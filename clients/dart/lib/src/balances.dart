@@ -103,6 +103,7 @@ BalancesAt balancesAt(Map<Object?, Object?>? document, DateTime time) {
     for (final coins in r.drawn) {
       coins.at <= r.at ? expire(coins.amount) : expiring.add(coins);
     }
+    refill(r.at); // the clock stops if that has filled the balance
     final due = min(r.withheld, ifAllReturned - total);
     for (final other in open) {
       final left = max<int>(other.withheld, r.withheld) - due;
