@@ -141,7 +141,7 @@ var recipes = map[string]func(t *testing.T, w *World, a User, requests []Fields)
 		for range 31 {
 			b.order("daily", 1).OK()
 			b.order("daily", 1).Want("limit_reached")
-			_, midnight := w.Config.Catalog.Window("day", w.Now())
+			_, midnight := w.Config.Window("day", w.Now())
 			w.Advance(midnight.Sub(w.Now()))
 		}
 		b.order("daily", 1).Want("requirement_missing")

@@ -56,7 +56,7 @@ func (s *Server) walletPage(ctx context.Context, query url.Values) (Wallet, erro
 		}
 		for _, e := range doc.Opened[wallet.Entry](t.Tx, wallet.Under(uid, wallet.Entries)) {
 			if e.Kind == wallet.Expiry {
-				out.Expired = catalog.Amounts(out.Expired).Plus(catalog.Amounts{e.Currency: e.Free}, -1)
+				out.Expired = out.Expired.Plus(catalog.Amounts{e.Currency: e.Free}, -1)
 			}
 		}
 		_, clocks := t.Refilled(uid)
