@@ -3,7 +3,6 @@ package e2e
 import (
 	"context"
 	"slices"
-	"strings"
 	"testing"
 
 	. "github.com/coinledger/coinledger/internal/e2e/backendtest"
@@ -26,10 +25,6 @@ func TestOnlyRejectionsAndTheInboxExpire(t *testing.T) {
 	for _, o := range dbtest.ReadIndexes(t).FieldOverrides {
 		if o.TTL {
 			expiring = append(expiring, o.CollectionGroup+"."+o.FieldPath)
-		}
-		// In the default database any other name could be the app's own collection.
-		if !strings.HasPrefix(o.CollectionGroup, "coin") {
-			t.Errorf("an override takes indexes from the collection group %s", o.CollectionGroup)
 		}
 	}
 	if want := []string{"coinRejections.expireAt", "coinInbox.expireAt"}; !slices.Equal(expiring, want) {

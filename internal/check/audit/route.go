@@ -58,7 +58,7 @@ func historyOf(v *view, uid string) *history {
 	var transfers []entry
 	var rows []doc.Path
 	for _, holder := range h.holders {
-		for e := range v.entries(holder, doc.Query{Field: "kind", Op: doc.Equal, Value: "transfer"}) {
+		for e := range v.entries(holder, ofKind("transfer")) {
 			if e.isFirst() {
 				transfers, rows = append(transfers, e), append(rows, pathOf(auditRows, e.path.ID()))
 			}
@@ -89,10 +89,10 @@ func correctionsOf(v *view, uid string) *corrections {
 	c := &corrections{reversed: map[string]bool{}}
 	h.corrections = c
 	for _, holder := range h.holders {
-		for e := range v.entries(holder, doc.Query{Field: "kind", Op: doc.Equal, Value: "reversal"}) {
+		for e := range v.entries(holder, ofKind("reversal")) {
 			c.reversed[e.Reverses] = true
 		}
-		for e := range v.entries(holder, doc.Query{Field: "kind", Op: doc.Equal, Value: "import"}) {
+		for e := range v.entries(holder, ofKind("import")) {
 			c.lastImport = max(c.lastImport, e.Seq)
 		}
 	}
@@ -184,4 +184,9 @@ func withOthers(v *view, firsts ...entry) (all []entry) {
 		}
 	}
 	return all
+}
+
+// ofKind finds the entries of one kind, in the only order in which they are indexed.
+func ofKind(kind string) doc.Query {
+	return doc.Query{Field: "kind", Op: doc.Equal, Value: kind, OrderBy: "seq", Descending: true}
 }

@@ -85,18 +85,32 @@ func (wanted index) isServedBy(listed index) bool {
 }
 
 // addFieldIndexes has work to do only if the studio has exempted the field, since Firestore indexes every field by itself.
+// The studio may have a collection of the same name, so the field keeps the indexes that it has.
 func addFieldIndexes(g *session, where []string, wanted []indexField) {
 	field := ask[struct {
 		IndexConfig struct{ Indexes []index }
 	}](g, append([]string{"firestore", "indexes", "fields", "describe"}, where...)...)
-	args, missing := append([]string{"firestore", "indexes", "fields", "update", "--async"}, where...), false
-	for _, w := range wanted {
-		args = append(args, "--index="+w.mode())
-		missing = missing || !slices.ContainsFunc(field.IndexConfig.Indexes, func(i index) bool {
-			return i.QueryScope == "COLLECTION" && len(i.Fields) > 0 && i.Fields[0].mode() == w.mode()
-		})
+	var flags []string
+	acrossCollections := false
+	for _, i := range field.IndexConfig.Indexes {
+		if i.QueryScope == "COLLECTION" && len(i.Fields) > 0 {
+			flags = append(flags, "--index="+i.Fields[0].mode())
+		} else {
+			acrossCollections = true
+		}
 	}
-	if missing && !g.d.DryRun {
-		g.do(args...)
+	had := len(flags)
+	for _, w := range wanted {
+		if flag := "--index=" + w.mode(); !slices.Contains(flags, flag) {
+			flags = append(flags, flag)
+		}
+	}
+	switch {
+	case len(flags) == had || g.d.DryRun:
+	case acrossCollections:
+		g.refuse("The field %s lacks an index that coinledger needs, and gcloud can't add it without removing your collection group's. "+
+			"Add this field's indexes from firestore.indexes.json to yours, and deploy again: %s", strings.Join(where, " "), manual("deploy.md"))
+	default:
+		g.do(slices.Concat([]string{"firestore", "indexes", "fields", "update", "--async"}, where, flags)...)
 	}
 }

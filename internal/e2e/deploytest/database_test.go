@@ -42,8 +42,9 @@ func TestTheSharedDatabaseKeepsItsRulesAndIndexes(t *testing.T) {
 
 	// The stand-in refuses to create an index twice. The first version's file exempted these fields.
 	db.Overrides["coinAudit.at"], db.Overrides["coinReceipts.purchasedAt"] = nil, nil
+	db.Overrides["ledger.at"] = []string{"ASCENDING"} // for a collection of the studio's
 	p.deploy(deploy.Request{Adopt: true})
-	equal(t, "overrides", db.Overrides, map[string][]string{"coinAudit.at": {"DESCENDING"}, "coinReceipts.purchasedAt": {"ASCENDING"}})
+	equal(t, "overrides", db.Overrides, map[string][]string{"ledger.at": {"ASCENDING", "DESCENDING"}, "coinAudit.at": {"DESCENDING"}, "coinReceipts.purchasedAt": {"ASCENDING"}})
 	equal(t, "the database", []any{db.Rules, db.Protected, db.Recovery, db.Backups}, []any{"the studio's", true, false, "daily for 14d"})
 }
 

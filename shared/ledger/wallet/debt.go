@@ -86,7 +86,9 @@ func (t Tx) settle(uid string, w *Wallet, currency string, change purse, undone 
 
 // Settlements finds uid's settlement entries.
 func Settlements(uid string) doc.Query {
-	return doc.Where(Under(uid, Entries), "kind", doc.Equal, string(Settlement))
+	q := History(uid) // kind has an index only in this order
+	q.Field, q.Op, q.Value = "kind", doc.Equal, string(Settlement)
+	return q
 }
 
 // Recall makes debts of the settlements that format 2 wrote, which remembered none.

@@ -15,6 +15,8 @@ import (
 	"github.com/coinledger/coinledger/shared/purchases/credit"
 )
 
+const maxPage = 500
+
 // Entry is a stored entry with its id.
 type Entry struct {
 	ID string
@@ -31,6 +33,7 @@ type Ledger struct {
 	sources   []Entry // the entries that add or remove lots, newest first, as far as they were needed
 	unreadSeq int64   // entries up to this number have not been searched for sources
 	pageSize  int
+	expected  int             // see ExpectLots
 	transfers map[int64][]Lot // the lots just after each, by its entry's number
 
 	recent []numbered      // the newest entries of every kind, newest first and without gaps
@@ -87,7 +90,7 @@ func (l *Ledger) places() []string {
 // Find returns up to limit of the entries that a query finds, newest first.
 // The query must be ordered by seq if limit can cut it short.
 func (l *Ledger) Find(q doc.Query, limit int) (entries []Entry) {
-	q.Limit = min(limit, 500)
+	q.Limit = min(limit, maxPage)
 	for _, id := range l.places() {
 		if q.Collection = wallet.Under(id, wallet.Entries); q.AfterValue != nil {
 			q.After = doc.PathOf(q.Collection, "0") // sorts before every entry's id
@@ -167,7 +170,9 @@ func (l *Ledger) Back(from int64) iter.Seq2[Entry, wallet.Balance] {
 // oldest first. Instances' clocks differ a little, so a few of them may be dated
 // earlier. No entry that is written later can move that cut. Call it first, or not at all.
 func (l *Ledger) Since(from time.Time) (entries []Entry) {
-	if found := l.Find(doc.Where("", "at", doc.AtLeast, from), math.MaxInt); len(found) > 0 {
+	q := doc.Where("", "at", doc.AtLeast, from)
+	q.Descending = true // the only order in which it is indexed
+	if found := l.Find(q, math.MaxInt); len(found) > 0 {
 		l.unreadSeq = found[len(found)-1].Seq - 1
 		l.remember(found)
 		l.readBackTo(l.unreadSeq + 1)
@@ -199,6 +204,10 @@ func (l *Ledger) sourceUpTo(seq int64) Entry {
 	}
 }
 
+// ExpectLots is for a caller that somebody waits for, and that will need about so many
+// lots. It makes pages long, which takes more reads and fewer round trips.
+func (l *Ledger) ExpectLots(n int64) { l.expected = int(min(2*max(n, 0)+4, maxPage)) }
+
 // readSources reads some more, and reports whether there were any. Pages start
 // small, since most balances are part of one purchase.
 func (l *Ledger) readSources() bool {
@@ -207,7 +216,8 @@ func (l *Ledger) readSources() bool {
 	}
 	q := doc.Where("", "kind", doc.In, sourceKinds)
 	q.OrderBy, q.Descending, q.AfterValue = "seq", true, l.unreadSeq+1
-	l.pageSize += 1 + l.pageSize/2
+	l.pageSize = max(l.pageSize+1+l.pageSize/2, l.expected)
+	l.expected = min(8*l.expected, maxPage)
 	page := l.Find(q, l.pageSize)
 	if l.sources, l.unreadSeq = append(l.sources, page...), 0; len(page) == l.pageSize {
 		l.unreadSeq = page[len(page)-1].Seq - 1
