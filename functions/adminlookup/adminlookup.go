@@ -65,7 +65,7 @@ func (r request) check() error {
 // New returns the handler.
 func New(s *service.Service) http.Handler {
 	return callable.Handle(s.Gate, "adminLookup", callable.Operator, func(ctx context.Context, caller auth.Caller, r request) (any, error) {
-		p, err := newPager(ctx, s.DB, cmp.Or(int(r.PageSize), defaultPageSize), r.PageToken)
+		p, err := newPager(ctx, s.Loop, cmp.Or(int(r.PageSize), defaultPageSize), r.PageToken)
 		if err := cmp.Or(err, r.check()); err != nil {
 			return nil, err
 		}
@@ -87,7 +87,7 @@ func answer(p *pager, s *service.Service, caller auth.Caller, r request) (any, e
 	case "player":
 		return describePlayer(p, s, r.UID)
 	case "timeline":
-		return timeline(p, s, r.UID, r.filter)
+		return timeline(p, s, r.UID, r.filter), nil
 	case "subscription":
 		return describeSubscription(p, s, r.LicenseID)
 	case "operator":
@@ -108,16 +108,10 @@ func answer(p *pager, s *service.Service, caller auth.Caller, r request) (any, e
 
 func lookUpStored(p *pager, s *service.Service, r request) (out Answer, err error) {
 	if r.UID != "" {
-		lookUpPlayer(p, s.Config, r.UID, &out)
+		lookUpPlayer(p, s, r.UID, &out)
 	} else {
 		err = lookUpPurchase(p, s, r.Subject, &out)
 	}
-	if r.UID != "" && out.Wallet != nil && r.PageToken == "" {
-		var now present
-		now, err = readPresent(p, s, r.UID)
-		out.Current = now.current()
-	}
-	addUnused(p, out.Purchases)
 	for i, r := range out.Purchases {
 		out.Purchases[i].Country = purchase.CountryCode(r.Country)
 	}
@@ -126,39 +120,48 @@ func lookUpStored(p *pager, s *service.Service, r request) (out Answer, err erro
 	return out, err
 }
 
-func lookUpPlayer(p *pager, cfg *config.Config, uid string, out *Answer) {
+func lookUpPlayer(p *pager, s *service.Service, uid string, out *Answer) {
 	related := credit.OfPlayer(uid)
-	listRelated(p, uid, related, out)
-	out.Entries = list[api.Entry](p, "entries", wallet.History(uid))
-	out.Entitlements = list[Entitlement](p, "entitlements", wallet.AllEntitlements(uid))
-	out.Licenses = list[License](p, "licenses", related.Licenses)
-	for i, query := range uncollected(cfg, uid, out.Wallet) {
-		out.Purchases = append(out.Purchases, list[Purchase](p, "waiting"+strconv.Itoa(i), query)...)
-	}
+	var waiting []Purchase
+	out.UID = uid
+	p.together(
+		func(p *pager) { listRelated(p, related, out) },
+		func(p *pager) { out.Entries = list[api.Entry](p, "entries", wallet.History(uid)) },
+		func(p *pager) { out.Entitlements = list[Entitlement](p, "entitlements", wallet.AllEntitlements(uid)) },
+		func(p *pager) { out.Licenses = list[License](p, "licenses", related.Licenses) },
+		func(p *pager) { out.Wallet = get[Wallet](p, wallet.Path(uid)) },
+	)
+	stored := cmp.Or(out.Wallet, &Wallet{})
+	p.together(func(p *pager) { addUnused(p, out.Purchases) }, func(p *pager) {
+		for i, query := range uncollected(s.Config, uid, stored.Tokens) {
+			waiting = append(waiting, list[Purchase](p, "waiting"+strconv.Itoa(i), query)...)
+		}
+	}, func(p *pager) {
+		if out.Wallet != nil && p.first() {
+			out.Current = readPresent(p, s, uid).current()
+		}
+	})
+	out.Purchases = append(out.Purchases, waiting...)
 }
 
 // uncollected finds the purchases that carry one of a player's tokens, and have no owner yet.
-func uncollected(cfg *config.Config, uid string, w *Wallet) []doc.Query {
-	tokens := []string{purchase.AccountToken(cfg.AccountNamespace, uid)}
-	if w != nil {
-		tokens = append(tokens, w.Tokens...)
-	}
+func uncollected(cfg *config.Config, uid string, stored []string) []doc.Query {
+	tokens := append([]string{purchase.AccountToken(cfg.AccountNamespace, uid)}, stored...)
 	slices.Sort(tokens)
 	return credit.Waiting(slices.Compact(tokens)...)
 }
 
 // listRelated fills in the lists that players and purchases share.
-func listRelated(p *pager, uid string, related credit.Related, out *Answer) {
-	if out.UID = uid; uid != "" {
-		out.Wallet = get[Wallet](p, wallet.Path(uid))
-	}
-	out.Purchases = list[Purchase](p, "purchases", related.Purchases)
-	out.Rejections = list[Rejection](p, "rejections", related.Rejections)
-	out.Inbox = list[InboxRow](p, "inbox", related.Inbox)
+func listRelated(p *pager, related credit.Related, out *Answer) {
+	p.together(
+		func(p *pager) { out.Purchases = list[Purchase](p, "purchases", related.Purchases) },
+		func(p *pager) { out.Rejections = list[Rejection](p, "rejections", related.Rejections) },
+		func(p *pager) { out.Inbox = list[InboxRow](p, "inbox", related.Inbox) },
+		func(p *pager) { out.Audit = list[Action](p, "audit", related.Actions) },
+	)
 	for i, row := range out.Inbox {
 		out.Inbox[i].DueAt = cmp.Or(row.RetryAt, row.DueAt)
 	}
-	out.Audit = list[Action](p, "audit", related.Actions)
 }
 
 // Entry returns the deployed function.

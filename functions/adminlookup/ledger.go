@@ -25,8 +25,12 @@ type present struct {
 	entitlements map[string]wallet.Entitlement
 }
 
-func readPresent(p *pager, s *service.Service, uid string) (present, error) {
-	return boot.Preview(p.ctx, s.Env, func(t wallet.Tx) (present, error) {
+func readPresent(p *pager, s *service.Service, uid string) (now present) {
+	now.catalog = s.Catalog()
+	if p.err != nil {
+		return now
+	}
+	read, err := boot.Preview(p.ctx, s.Env, func(t wallet.Tx) (present, error) {
 		if t.Wallet(uid).Exists() {
 			t.WriteRefills(uid)
 		}
@@ -46,6 +50,10 @@ func readPresent(p *pager, s *service.Service, uid string) (present, error) {
 		slices.SortFunc(now.unwritten, func(a, b api.Entry) int { return cmp.Compare(b.Seq, a.Seq) })
 		return now, nil
 	})
+	if p.err = err; err != nil {
+		return now
+	}
+	return read
 }
 
 func (now present) current() *Current {
@@ -76,15 +84,14 @@ func newLedger(p *pager, uid string, now present, batch int) *ledger {
 }
 
 // openLedger starts where the last page ended.
-func openLedger(p *pager, s *service.Service, uid string) (*ledger, error) {
-	now, err := readPresent(p, s, uid)
+func openLedger(p *pager, uid string, now present) *ledger {
 	l := newLedger(p, uid, now, p.size+1)
 	if at, ok := p.from["entries"]; ok {
 		l.position.ID, l.position.Seq, l.position.Totals = at.ID, at.Seq, catalog.Amounts{}
 		maps.Copy(l.position.Totals, at.Totals)
-		l.ahead = slices.DeleteFunc(l.ahead, func(e api.Entry) bool { return e.Seq >= at.Seq })
+		l.ahead = slices.DeleteFunc(slices.Clone(l.ahead), func(e api.Entry) bool { return e.Seq >= at.Seq })
 	}
-	return l, err
+	return l
 }
 
 // peek returns the next entry as an event. An entry that time caused is shown at that time.

@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/json"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/coinledger/coinledger/shared/ledger/api"
@@ -56,7 +58,7 @@ func (at position) value() any {
 // nothing after it: in a stall, each read would wait out its own deadline.
 type pager struct {
 	ctx      context.Context
-	db       db.DB
+	loop     *db.Loop
 	size     int
 	from, to map[string]position // from is nil on the first page
 	err      error
@@ -64,11 +66,11 @@ type pager struct {
 	incomplete bool // fetchAll left rows out
 }
 
-func newPager(ctx context.Context, d db.DB, size int, token string) (*pager, error) {
+func newPager(ctx context.Context, loop *db.Loop, size int, token string) (*pager, error) {
 	if size < 1 || size > maxPageSize {
 		return nil, fault.New(fault.InvalidRequest, "pageSize must be 1 to %d", maxPageSize)
 	}
-	p := &pager{ctx: ctx, db: d, size: size, to: map[string]position{}}
+	p := &pager{ctx: ctx, loop: loop, size: size, to: map[string]position{}}
 	if token == "" {
 		return p, nil
 	}
@@ -81,6 +83,24 @@ func newPager(ctx context.Context, d db.DB, size int, token string) (*pager, err
 		return nil, fault.New(fault.InvalidRequest, "pageToken is not one that adminLookup gave")
 	}
 	return p, nil
+}
+
+// together does reads that don't depend on each other at the same time. Each has a pager of its own.
+func (p *pager) together(reads ...func(*pager)) {
+	own, tasks := make([]pager, len(reads)), make([]func() error, len(reads))
+	for i, read := range reads {
+		own[i] = *p
+		own[i].to = map[string]position{}
+		tasks[i] = func() error {
+			read(&own[i])
+			return own[i].err
+		}
+	}
+	p.err = cmp.Or(p.err, p.loop.Together(tasks...))
+	for _, done := range own {
+		maps.Copy(p.to, done.to)
+		p.incomplete = p.incomplete || done.incomplete
+	}
 }
 
 func (p *pager) first() bool { return p.from == nil }
@@ -106,7 +126,7 @@ func list[T any](p *pager, name string, q doc.Query) []T {
 		return []T{}
 	}
 	q.Limit = p.size + 1
-	page, err := p.db.Query(p.ctx, q)
+	page, err := p.loop.DB.Query(p.ctx, q)
 	if len(page) > p.size {
 		page = page[:p.size]
 		p.to[name], err = positionOf(page[p.size-1], q.OrderBy)
@@ -118,7 +138,7 @@ func fetch[T any](p *pager, q doc.Query) []T {
 	if p.err != nil {
 		return nil
 	}
-	page, err := p.db.Query(p.ctx, q)
+	page, err := p.loop.DB.Query(p.ctx, q)
 	return convert[T](p, page, err)
 }
 
@@ -132,14 +152,19 @@ func fetchAll[T any](p *pager, q doc.Query) []T {
 
 // get returns a document, or nil if there is none.
 func get[T any](p *pager, path doc.Path) *T {
-	if p.err != nil {
+	if found := getAll[T](p, []doc.Path{path}); len(found) > 0 {
+		return &found[0]
+	}
+	return nil
+}
+
+// getAll returns those of the documents that exist.
+func getAll[T any](p *pager, paths []doc.Path) []T {
+	if p.err != nil || len(paths) == 0 {
 		return nil
 	}
-	read, err := p.db.Get(p.ctx, []doc.Path{path})
-	if p.err = err; err != nil || !read[0].Exists() {
-		return nil
-	}
-	return &convert[T](p, read, nil)[0]
+	read, err := p.loop.DB.Get(p.ctx, paths)
+	return convert[T](p, slices.DeleteFunc(read, func(s doc.Snapshot) bool { return !s.Exists() }), err)
 }
 
 func convert[T any](p *pager, page []doc.Snapshot, err error) []T {

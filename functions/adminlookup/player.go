@@ -51,15 +51,20 @@ type Point struct {
 }
 
 func describePlayer(p *pager, s *service.Service, uid string) (Player, error) {
-	current, err := readPresent(p, s, uid)
-	if err != nil {
-		return Player{}, err
-	}
-	out := Player{
-		UID: uid, Now: s.Now(), Wallet: get[Wallet](p, wallet.Path(uid)), Balances: map[string]api.Balance{catalog.Coins: {}},
-		Entitlements: fetchAll[Entitlement](p, wallet.AllEntitlements(uid)),
-		Licenses:     fetchAll[License](p, credit.OfPlayer(uid).Licenses),
-	}
+	out := Player{UID: uid, Now: s.Now(), Balances: map[string]api.Balance{catalog.Coins: {}}}
+	var current present
+	p.together(
+		func(p *pager) { current = readPresent(p, s, uid) },
+		func(p *pager) { out.Wallet = get[Wallet](p, wallet.Path(uid)) },
+		func(p *pager) { out.Entitlements = fetchAll[Entitlement](p, wallet.AllEntitlements(uid)) },
+		func(p *pager) { out.Licenses = fetchAll[License](p, credit.OfPlayer(uid).Licenses) },
+		func(p *pager) {
+			// The wallet is worth showing even while Auth is down.
+			if account, err := s.Users.Find(p.ctx, uid); err == nil {
+				out.Account = (*Account)(&account)
+			}
+		},
+	)
 	out.Incomplete = p.incomplete
 	held := current.current()
 	maps.Copy(out.Balances, held.Balances)
@@ -76,10 +81,6 @@ func describePlayer(p *pager, s *service.Service, uid string) (Player, error) {
 	entries := newLedger(p, uid, current, chartEntries)
 	out.History = history(entries, out.Now)
 	out.HistoryCut = entries.position.Seq > 1
-	// The wallet is worth showing even while Auth is down.
-	if account, err := s.Users.Find(p.ctx, uid); err == nil {
-		out.Account = (*Account)(&account)
-	}
 	return out, nil
 }
 

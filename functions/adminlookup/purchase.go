@@ -9,6 +9,7 @@ import (
 	"github.com/coinledger/coinledger/shared/ledger/api"
 	"github.com/coinledger/coinledger/shared/ledger/catalog"
 	"github.com/coinledger/coinledger/shared/ledger/operator"
+	"github.com/coinledger/coinledger/shared/ledger/wallet"
 	"github.com/coinledger/coinledger/shared/platform/db"
 	"github.com/coinledger/coinledger/shared/platform/doc"
 	"github.com/coinledger/coinledger/shared/platform/fault"
@@ -23,37 +24,51 @@ func lookUpPurchase(p *pager, s *service.Service, sub service.Subject, out *Answ
 		return err
 	}
 	var licenseIDs []string
+	var licensePaths []doc.Path
 	for _, ref := range refs {
-		licenseIDs = append(licenseIDs, ref.LicenseID)
-		if p.first() {
-			describeNamed(p, s, sub, ref, out)
+		if !slices.Contains(licenseIDs, ref.LicenseID) {
+			licenseIDs, licensePaths = append(licenseIDs, ref.LicenseID), append(licensePaths, credit.LicensePath(ref.LicenseID))
 		}
 	}
-	slices.Sort(licenseIDs)
-	licenseIDs = slices.Compact(licenseIDs)
+	slices.Sort(licensePaths)
 	related := credit.OfLicenses(licenseIDs)
-	first := related.Purchases
-	first.Limit = doc.MaxIn
-	var uid string
-	var receiptIDs, owners []string
-	for _, r := range fetch[Purchase](p, first) {
-		uid, receiptIDs = cmp.Or(uid, r.Owner), append(receiptIDs, r.ID)
-		if r.Owner != "" && !slices.Contains(owners, r.Owner) {
-			owners = append(owners, r.Owner)
-		}
-	}
 	out.Entries, out.Entitlements, out.Licenses = []api.Entry{}, []Entitlement{}, []License{}
-	for _, id := range licenseIDs {
-		if l := get[License](p, credit.LicensePath(id)); l != nil && p.first() {
-			out.Licenses = append(out.Licenses, *l)
+	var receiptIDs, owners []string
+	var named []Purchase
+	p.together(func(p *pager) { listRelated(p, related, out) }, func(p *pager) {
+		first := related.Purchases
+		first.Limit = doc.MaxIn
+		for _, r := range fetch[Purchase](p, first) {
+			if receiptIDs = append(receiptIDs, r.ID); r.Owner != "" && !slices.Contains(owners, r.Owner) {
+				owners = append(owners, r.Owner)
+			}
 		}
-	}
-	if listRelated(p, uid, related, out); uid != "" {
-		for i, id := range earlierWallets(p, owners) {
-			out.Entries = append(out.Entries, list[api.Entry](p, "entries"+strconv.Itoa(i), credit.EntriesFor(id, receiptIDs))...)
+	}, func(p *pager) {
+		if p.first() {
+			out.Licenses = append(out.Licenses, getAll[License](p, licensePaths)...)
 		}
-		slices.SortStableFunc(out.Entries, func(a, b api.Entry) int { return a.At.Compare(b.At) })
-	}
+	}, func(p *pager) {
+		var paths []doc.Path
+		for _, ref := range refs {
+			if path := credit.RecordPath(ref.ID); p.first() && !slices.Contains(paths, path) {
+				paths = append(paths, path)
+			}
+		}
+		named = getAll[Purchase](p, paths)
+	})
+	p.together(func(p *pager) { addUnused(p, out.Purchases) }, func(p *pager) {
+		if len(owners) > 0 {
+			out.UID, out.Wallet = owners[0], get[Wallet](p, wallet.Path(owners[0]))
+		}
+	}, func(p *pager) {
+		out.Entries = append(out.Entries, listEntries(p, owners, receiptIDs)...)
+	}, func(p *pager) {
+		for _, ref := range refs {
+			if p.first() {
+				describeNamed(p, s, sub, ref, named, out)
+			}
+		}
+	})
 	for i, r := range out.Purchases {
 		out.Purchases[i].Named = slices.ContainsFunc(refs, func(ref purchase.Ref) bool { return ref.ID == r.ID })
 	}
@@ -63,19 +78,25 @@ func lookUpPurchase(p *pager, s *service.Service, sub service.Subject, out *Answ
 	return nil
 }
 
-// earlierWallets adds the wallets that were transferred into these, directly or
-// not. A transfer moves a purchase, but its entries stay where they were written.
-func earlierWallets(p *pager, wallets []string) []string {
+// listEntries looks in the wallets, and in those that were transferred into them, directly
+// or not. A transfer moves a purchase, but its entries stay where they were written.
+func listEntries(p *pager, wallets, receiptIDs []string) (entries []api.Entry) {
+	wallets = slices.Clone(wallets)
 	for i := 0; i < len(wallets) && p.err == nil; i++ {
-		rows, err := db.All[operator.Action](p.ctx, p.db, operator.Involving(wallets[i]))
-		p.err = cmp.Or(p.err, err)
-		for _, a := range rows {
+		var actions []operator.Action
+		p.together(func(p *pager) {
+			entries = append(entries, list[api.Entry](p, "entries"+strconv.Itoa(i), credit.EntriesFor(wallets[i], receiptIDs))...)
+		}, func(p *pager) {
+			actions, p.err = db.All[operator.Action](p.ctx, p.loop.DB, operator.Involving(wallets[i]))
+		})
+		for _, a := range actions {
 			if a.UID == wallets[i] && a.From != "" && a.Outcome == "ok" && !slices.Contains(wallets, a.From) {
 				wallets = append(wallets, a.From)
 			}
 		}
 	}
-	return wallets
+	slices.SortStableFunc(entries, func(a, b api.Entry) int { return a.At.Compare(b.At) })
+	return entries
 }
 
 // findRefs resolves a subject from what is stored if it can, so that a lookup
@@ -107,10 +128,11 @@ func findRefs(p *pager, s *service.Service, sub service.Subject) (refs []purchas
 // describeNamed adds what the lists can't say of a purchase that the request
 // names: the store's account of an order without a record, and who bought one
 // that has no owner.
-func describeNamed(p *pager, s *service.Service, sub service.Subject, ref purchase.Ref, out *Answer) {
-	r := get[Purchase](p, credit.RecordPath(ref.ID))
-	switch {
-	case r != nil:
+func describeNamed(p *pager, s *service.Service, sub service.Subject, ref purchase.Ref, records []Purchase, out *Answer) {
+	var r *Purchase
+	switch i := slices.IndexFunc(records, func(r Purchase) bool { return r.ID == ref.ID }); {
+	case i >= 0:
+		r = &records[i]
 	case sub.OrderID == "" || p.err != nil || out.StoreError != "":
 		return
 	default:

@@ -23,7 +23,7 @@ func describeSubscription(p *pager, s *service.Service, licenseID string) (Subsc
 	if !doc.IsKey(licenseID) {
 		return Subscription{}, fault.New(fault.InvalidRequest, "licenseId must be 64 lower-case hexadecimal digits")
 	}
-	read, err := p.db.Get(p.ctx, []doc.Path{credit.LicensePath(licenseID)})
+	read, err := p.loop.DB.Get(p.ctx, []doc.Path{credit.LicensePath(licenseID)})
 	var license credit.License
 	if err == nil && read[0].Exists() {
 		err = read[0].Decode(&license)

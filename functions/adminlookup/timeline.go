@@ -2,15 +2,15 @@ package adminlookup
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/coinledger/coinledger/shared/ledger/api"
 	"github.com/coinledger/coinledger/shared/ledger/boot"
-	"github.com/coinledger/coinledger/shared/ledger/config"
 	"github.com/coinledger/coinledger/shared/ledger/wallet"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 	"github.com/coinledger/coinledger/shared/platform/fault"
-	"github.com/coinledger/coinledger/shared/purchases/credit"
 	"github.com/coinledger/coinledger/shared/purchases/service"
 )
 
@@ -73,29 +73,20 @@ func (f filter) keeps(e Event) bool {
 		!e.At.Before(f.From.Time) && (f.Until.IsZero() || e.At.Before(f.Until.Time))
 }
 
-// timeline merges two lists, each with its own place in the token. Entries can be
-// very many, and are read as they are needed. The other events are few, and are
-// read whole: ordering them in Firestore would need composite indexes.
+// timeline merges the entries and the other events, each with their own place in the token.
 //
 // A page never ends inside an operation. It reads at most maxRows entries, so
 // under a filter it may be short, or empty, and still have a next one.
-func timeline(p *pager, s *service.Service, uid string, f filter) (Page[Event], error) {
-	entries, err := openLedger(p, s, uid)
-	if err != nil {
-		return Page[Event]{}, err
-	}
-	others, purchases := otherEvents(p, s.Config, uid)
-	if at, ok := p.from["others"]; ok {
-		others = slices.DeleteFunc(others, func(e Event) bool { return newestFirst(e.position(), at) <= 0 })
-		p.to["others"] = at
-	}
+func timeline(p *pager, s *service.Service, uid string, f filter) Page[Event] {
+	now := readPresent(p, s, uid)
+	entries, others := openLedger(p, uid, now), openOthers(p, uid, uncollected(s.Config, uid, now.Tokens))
 
 	rows, kept := []Event{}, 0
 	for {
 		next, more := entries.peek()
-		isOther := len(others) > 0 && (!more || others[0].At.After(next.At))
+		other, isOther := others.peek(next.At)
 		if isOther {
-			next, more = others[0], true
+			next, more = other, true
 		}
 		if !more || next.At.Before(f.From.Time) {
 			clear(p.to)
@@ -109,7 +100,7 @@ func timeline(p *pager, s *service.Service, uid string, f filter) (Page[Event], 
 		}
 		events := []Event{next}
 		if isOther {
-			p.to["others"], others = next.position(), others[1:]
+			others.take(next)
 		} else {
 			events = entries.takeOperation()
 		}
@@ -117,72 +108,47 @@ func timeline(p *pager, s *service.Service, uid string, f filter) (Page[Event], 
 			rows, kept = append(rows, events...), kept+1
 		}
 	}
-	for i, row := range rows {
-		if row.Entry != nil {
-			rows[i].Purchase = purchases[row.Entry.ReceiptID]
-		}
-	}
-	return newPage(p, rows), markReversible(p, s, uid, rows)
+	p.together(func(p *pager) { others.addPurchases(p, rows) }, func(p *pager) { markReversible(p, s, uid, now, rows) })
+	return newPage(p, rows)
 }
 
 // markReversible asks the ledger which of the entries it would undo.
-func markReversible(p *pager, s *service.Service, uid string, rows []Event) error {
-	var ids []string
-	for _, row := range rows {
-		// What a store or the clock caused can't be undone, which saves reading it again.
-		if e := row.Entry; e != nil && e.ReceiptID == "" && e.DueAt.IsZero() {
-			ids = append(ids, operationOf(row.Entry))
+func markReversible(p *pager, s *service.Service, uid string, now present, rows []Event) {
+	firsts := map[string]wallet.Entry{} // by operation
+	for i := range rows {
+		// What a store or the clock caused can't be undone.
+		if e := rows[i].Entry; e != nil && e.ID == operationOf(e) && e.ReceiptID == "" && e.DueAt.IsZero() && e.Reverses == "" {
+			firsts[e.ID] = wallet.Entry{Seq: e.Seq, Kind: wallet.Kind(e.Kind), ExpiresAt: e.ExpiresAt}
 		}
 	}
-	if len(ids) == 0 || p.err != nil {
-		return nil
-	}
-	refusals, err := boot.Preview(p.ctx, s.Env, func(t wallet.Tx) (map[string]error, error) {
-		refusals := map[string]error{}
-		for _, id := range ids {
-			_, refusals[id] = t.Reverse(uid, id)
-		}
-		return refusals, nil
-	})
-	for i, row := range rows {
-		if row.Entry == nil {
+	outcomes := readOutcomes(p, s, uid, now, slices.Sorted(maps.Keys(firsts)))
+	for i := range rows {
+		if rows[i].Entry == nil {
 			continue
 		}
-		if refusal, asked := refusals[operationOf(row.Entry)]; asked {
+		id := operationOf(rows[i].Entry)
+		if first, asked := firsts[id]; asked {
+			refusal := now.CheckReversible(first, outcomes[id], s.Now())
 			rows[i].Reversible, rows[i].Reversed = refusal == nil, fault.Is(refusal, fault.AlreadyReversed)
 		}
 	}
-	return err
 }
 
-// otherEvents returns what isn't an entry, newest first, and the player's purchases by id.
-func otherEvents(p *pager, cfg *config.Config, uid string) (events []Event, purchases map[string]*Purchase) {
-	related := credit.OfPlayer(uid)
-	purchases = map[string]*Purchase{}
-	for _, q := range append(uncollected(cfg, uid, get[Wallet](p, wallet.Path(uid))), related.Purchases) {
-		for _, r := range fetchAll[Purchase](p, q) {
-			purchases[r.ID] = &r
-		}
+// readOutcomes reads the outcomes of those operations that a reversal names, which are few.
+func readOutcomes(p *pager, s *service.Service, uid string, now present, ids []string) (outcomes map[string]wallet.Outcome) {
+	reversals := slices.Clone(now.unwritten)
+	for chunk := range slices.Chunk(ids, doc.MaxIn) {
+		reversals = append(reversals, fetchAll[api.Entry](p, wallet.ReversalsOf(uid, chunk))...)
 	}
-	for _, r := range purchases {
-		if r.Entries == 0 { // otherwise its entries stand for it
-			events = append(events, Event{At: cmp.Or(r.PurchasedAt, r.CreatedAt), Purchase: r, id: "purchase-" + r.ID})
-		}
-		tookCoins := r.Entries > 1 || r.Entries == 1 && r.Credit == nil // any entry but the credit's
-		if at := cmp.Or(r.Refunded.At, r.RefundSeenAt); r.Refunded.Parts > 0 && !tookCoins && !at.IsZero() {
-			events = append(events, Event{At: at, Refund: r, id: "later-refund-" + r.ID})
-		}
+	reversals = slices.DeleteFunc(reversals, func(e api.Entry) bool { return !slices.Contains(ids, e.Reverses) })
+	if len(reversals) > 0 && p.err == nil {
+		outcomes, p.err = boot.Preview(p.ctx, s.Env, func(t wallet.Tx) (map[string]wallet.Outcome, error) {
+			outcomes := map[string]wallet.Outcome{}
+			for _, e := range reversals {
+				outcomes[e.Reverses] = *t.Outcome(uid, e.Reverses)
+			}
+			return outcomes, nil
+		})
 	}
-	for _, r := range fetchAll[Rejection](p, related.Rejections) {
-		events = append(events, Event{At: r.At, Rejection: &r, id: "rejection-" + r.ID})
-	}
-	for _, r := range fetchAll[InboxRow](p, related.Inbox) {
-		r.DueAt = cmp.Or(r.RetryAt, r.DueAt)
-		events = append(events, Event{At: r.At, Inbox: &r, id: "inbox-" + r.ID})
-	}
-	for _, r := range fetchAll[Action](p, related.Actions) {
-		events = append(events, Event{At: r.At, Action: &r, id: "action-" + r.ID})
-	}
-	slices.SortFunc(events, func(a, b Event) int { return newestFirst(a.position(), b.position()) })
-	return events, purchases
+	return outcomes
 }

@@ -34,7 +34,7 @@ func addUnused(p *pager, purchases []Purchase) {
 		}
 		if unused[r.Owner] == nil {
 			var err error
-			if unused[r.Owner], err = unusedOf(p, r.Owner); err != nil {
+			if unused[r.Owner], err = unusedOf(p, r.Owner, r.Credit.Worth.Paid); err != nil {
 				if fault.From(err).Message != db.NoIndex {
 					p.err = cmp.Or(p.err, err)
 				}
@@ -46,7 +46,8 @@ func addUnused(p *pager, purchases []Purchase) {
 	}
 }
 
-func unusedOf(p *pager, uid string) (map[string]api.Amounts, error) {
+// unusedOf takes the paid coins of one purchase as a guess at the size of the others.
+func unusedOf(p *pager, uid string, typical int64) (map[string]api.Amounts, error) {
 	unused := map[string]api.Amounts{}
 	w := get[wallet.Wallet](p, wallet.Path(uid))
 	// While a transfer is under way, some purchases still name the wallet that is empty.
@@ -56,7 +57,8 @@ func unusedOf(p *pager, uid string) (map[string]api.Amounts, error) {
 	if w == nil {
 		return unused, nil
 	}
-	ledger := lots.Open(p.ctx, p.db, uid, *w)
+	ledger := lots.Open(p.ctx, p.loop.DB, uid, *w)
+	ledger.ExpectLots(w.Balances[catalog.Coins].Paid / max(typical, 1))
 	for currency, balance := range w.Balances {
 		for _, lot := range ledger.Unspent(currency, balance.Paid, w.Seq) {
 			if unused[lot.ReceiptID] == nil {

@@ -118,6 +118,7 @@ func TestAnErasureThatDiesAfterEveryCommitGetsThere(t *testing.T) {
 func TestAWalletOfSeveralPagesIsTransferredAndErased(t *testing.T) {
 	inMemory(t, func(t *testing.T, w *World) {
 		u, b := w.Player(leaver), w.Player("b")
+		const overAPage = 510 // of a move
 		buyMany(w, u, overAPage)
 		persist(w, func() Answer { return transfer(w, u, b, "k") })
 		wantEmptied(w, u)

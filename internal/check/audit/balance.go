@@ -39,6 +39,9 @@ func replay(v *view, path doc.Path, w *wallet, stream iter.Seq[entry]) (beyond e
 		}
 		before := balances[e.Currency]
 		checkSigns(v, e, before)
+		if e.PaidBefore != nil && *e.PaidBefore != before.Paid {
+			v.report("balance", e.path, "its paidBefore is %d, and the entries before it add up to %d", *e.PaidBefore, before.Paid)
+		}
 		switch e.Kind {
 		case "spend", "charge", "adjustment":
 			if e.Origin == nil { // otherwise it was covered where it was first made

@@ -163,8 +163,9 @@ type entryFields struct {
 	Reverses     string     `firestore:"reverses"`
 	UnlocksUntil time.Time  `firestore:"unlocksUntil"`
 	SettleBy     time.Time  `firestore:"settleBy"`
-	Origin       *struct{}  `firestore:"origin"`  // set on a reservation that a transfer brought
-	Attempt      string     `firestore:"attempt"` // for an operator's entry, the id of its audit row
+	Origin       *struct{}  `firestore:"origin"`     // set on a reservation that a transfer brought
+	PaidBefore   *int64     `firestore:"paidBefore"` // of a transfer into the wallet
+	Attempt      string     `firestore:"attempt"`    // for an operator's entry, the id of its audit row
 }
 
 // taken is what a spend or a charge cost, apart from what it gave.

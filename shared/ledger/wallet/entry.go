@@ -60,6 +60,9 @@ type Entry struct {
 	// Origin is set on a reservation that a transfer brought, and is where the first charge stood.
 	Origin *Position `firestore:"origin,omitempty"`
 
+	// PaidBefore is set on a transfer into a wallet, so that its lots can be found without reading every later entry.
+	PaidBefore *int64 `firestore:"paidBefore,omitempty"`
+
 	UpTo     int64     `firestore:"upTo,omitempty"` // of a refill: the balance that it could not pass
 	Imported *Imported `firestore:"imported,omitempty"`
 

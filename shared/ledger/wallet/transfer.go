@@ -55,7 +55,11 @@ func (t Tx) Transfer(fromUID, toUID, id string) (Balances, error) {
 		t.writeOperation(fromUID, from, reversalOf(r.EntryID), Entry{Kind: Reversal, Reverses: r.EntryID}.PerCurrency(changesOf(charges[i]).Negated()))
 	}
 	t.writeOperation(fromUID, from, id, Entry{Kind: Transfer}.PerCurrency(moved.Negated()))
-	t.writeOperation(toUID, to, id, Entry{Kind: Transfer}.PerCurrency(moved))
+	received := Entry{Kind: Transfer}.PerCurrency(moved)
+	for i, e := range received {
+		received[i].PaidBefore = new(to.Balances[e.Currency].Paid)
+	}
+	t.writeOperation(toUID, to, id, received)
 	for i, r := range open {
 		charges[i][0].Origin = &Position{to.ReceivedSeq, charges[i][0].position().At}
 		charges[i][0].Content, charges[i][0].Attempt = "", ""

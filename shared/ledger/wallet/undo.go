@@ -3,6 +3,7 @@ package wallet
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/coinledger/coinledger/shared/ledger/catalog"
 	"github.com/coinledger/coinledger/shared/platform/doc"
@@ -82,22 +83,36 @@ func cost(entries []Entry) (cost catalog.Amounts) {
 func (t Tx) Reverse(uid, id string) (*Undo, error) {
 	id = cmp.Or(t.Entry(uid, id).Operation, id)
 	entries, outcome := t.Operation(uid, id), t.Outcome(uid, id)
-	switch first := entries[0]; {
-	case first.Seq == 0:
+	if entries[0].Seq == 0 {
 		return nil, fault.New(fault.UnknownOrder, "this player has no entry %.200q", id)
-	case !slices.Contains([]Kind{Spend, Charge, Grant, Adjustment}, first.Kind):
-		return nil, fault.New(fault.InvalidRequest, "only a spend, a charge, a grant or an adjustment can be reversed, and this is a %s", first.Kind)
-	case outcome.By != "":
-		return nil, errReversed(outcome)
-	case first.Seq <= t.Wallet(uid).EmptiedSeq:
-		return nil, ErrTransferred()
-	case !first.ExpiresAt.IsZero() && !first.ExpiresAt.After(t.Now):
-		return nil, fault.New(fault.Expired, "what was left of this grant has expired already")
+	}
+	if err := t.Wallet(uid).CheckReversible(entries[0], *outcome, t.Now); err != nil {
+		return nil, err
 	}
 	if outcome.Final != nil {
 		return undo(id, entries, outcome.Final.Cost, nil), nil
 	}
 	return undo(id, entries, cost(entries), nil), nil
+}
+
+// CheckReversible says why the operation that starts with an entry can't be reversed, or returns nil.
+func (w *Wallet) CheckReversible(first Entry, outcome Outcome, now time.Time) error {
+	switch {
+	case !slices.Contains([]Kind{Spend, Charge, Grant, Adjustment}, first.Kind):
+		return fault.New(fault.InvalidRequest, "only a spend, a charge, a grant or an adjustment can be reversed, and this is a %s", first.Kind)
+	case outcome.By != "":
+		return errReversed(&outcome)
+	case first.Seq <= w.EmptiedSeq:
+		return ErrTransferred()
+	case !first.ExpiresAt.IsZero() && !first.ExpiresAt.After(now):
+		return fault.New(fault.Expired, "what was left of this grant has expired already")
+	}
+	return nil
+}
+
+// ReversalsOf finds the entries that undo all or part of any of at most doc.MaxIn operations.
+func ReversalsOf(uid string, ids []string) doc.Query {
+	return doc.Where(Under(uid, Entries), "reverses", doc.In, ids)
 }
 
 // Seq is the number of the operation's first entry.

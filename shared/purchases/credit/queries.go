@@ -118,6 +118,25 @@ func OfPlayer(uid string) Related {
 	}
 }
 
+// LatestPaid finds uid's paid purchases, newest first.
+func LatestPaid(uid string) doc.Query {
+	q := OfPlayer(uid).Purchases
+	q.OrderBy, q.Descending = "purchasedAt", true
+	return q
+}
+
+// WithRefunds finds uid's purchases that were refunded in full or in part.
+func WithRefunds(uid string) doc.Query {
+	q := OfPlayer(uid).Purchases
+	q.OrderBy, q.After, q.AfterValue = "refunded.parts", RecordPath("0"), int64(1) // "0" sorts before every id
+	return q
+}
+
+// Unpaid finds the summaries of uid's purchases that may never have been paid. They have their records' ids.
+func Unpaid(uid string) doc.Query {
+	return doc.Where(wallet.Under(uid, summaries), "status", doc.In, []string{string(Pending), string(Cancelled)})
+}
+
 // OfLicenses finds what is about any of at most doc.MaxIn purchases or
 // subscriptions, by LicenseID. Licenses is left out: those are the ids.
 func OfLicenses(ids []string) Related {

@@ -28,7 +28,11 @@ func (l *Ledger) afterTransfer(e Entry) []Lot {
 }
 
 func (l *Ledger) queueBefore(e Entry) *Queue {
-	return l.Queue(e.Currency, l.numbered(e.Seq).after.Paid-e.Paid, e.Seq-1, func(Lot, int64) {})
+	paid := e.PaidBefore
+	if paid == nil { // before format 3
+		paid = new(l.numbered(e.Seq).after.Paid - e.Paid)
+	}
+	return l.Queue(e.Currency, *paid, e.Seq-1, func(Lot, int64) {})
 }
 
 // Sender returns the wallet that a transfer came from, and the transfer's entry
