@@ -64,6 +64,21 @@ func TestASubscriptionGivesItsFirstBonusOnce(t *testing.T) {
 	})
 }
 
+func TestAnImportedSubscribersRenewalIsNoFirstPurchase(t *testing.T) {
+	eachStore(t, func(_ *testing.T, w *World, store string) {
+		a := w.Player("a")
+		w.Configure("products: {monthly_pass: {firstBonus: 50}}")
+		cutOverIn(w, time.Hour)
+		r := buyEarlier(w, store, sale{product: "monthly_pass", token: oldID})
+		importA(w, 300, passUntil(w.Now().Add(month)))
+		for _, paid := range []int64{600, 900} {
+			r = renew(w, r)
+			a.Verify(r).OK()
+			a.WantBalance(paid, 0)
+		}
+	})
+}
+
 func TestFormat2PurchasesCountAsFirstPurchases(t *testing.T) {
 	withFormat2(t, func(_ *testing.T, f *fixture) {
 		text, err := os.ReadFile("testdata/format2/catalog.yaml")

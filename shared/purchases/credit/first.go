@@ -68,11 +68,18 @@ func (r *Record) usedFirstPurchase() bool {
 
 // isFirstPurchase reports whether a product is new both to uid and to r's subscription.
 func (t Tx) isFirstPurchase(r *Record, l *License, productID, uid string) bool {
-	if slices.Contains(t.Wallet(uid).Bought, productID) || t.paidEarlier(r, l, productID) {
+	if slices.Contains(t.Wallet(uid).Bought, productID) || t.renewsUnseen(r, l) || t.paidEarlier(r, l, productID) {
 		return false
 	}
 	t.CompleteBought(uid)
 	return !slices.Contains(t.Wallet(uid).Bought, productID)
+}
+
+// renewsUnseen reports whether r renews a subscription whose earlier periods only the previous backend saw.
+func (t Tx) renewsUnseen(r *Record, l *License) bool {
+	return r.Kind == purchase.Subscription && !r.TakesOver && !r.StartedAt.IsZero() && r.StartedAt.Before(t.Config.CreditFrom) &&
+		r.StartedAt.Before(r.PurchasedAt.Add(-clockSkew)) &&
+		!slices.ContainsFunc(l.Periods, func(p Period) bool { return p.From.Before(r.PurchasedAt) && p.ReceiptID != r.ID })
 }
 
 // paidEarlier reports whether another period of r's subscription, or of one that
