@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -54,6 +55,25 @@ func TestAConfirmedCreditTakesNoPassFromTheBuyerWhoCollectedItMeanwhile(t *testi
 		confirm().OK()
 		same(t, "the other's entitlements", len(other.Entitlements()), 1)
 		same(t, "a repeat is a replay", confirm().OK().Replayed, true)
+	})
+}
+
+func TestARetriedCreditIsNotGivenTheOrdersNextPurchase(t *testing.T) {
+	inMemory(t, func(t *testing.T, w *World) {
+		a := w.Player("a")
+		first, second := a.Buy(Apple, "coins_100"), a.Buy(Apple, "coins_100")
+		rewrite(w, func(path string, status int, body string) (int, string) {
+			if strings.Contains(path, "/v1/lookup/") {
+				return status, `{"status": 0, "signedTransactions": ["` + first.Receipt + `", "` + second.Receipt + `"]}`
+			}
+			return status, body
+		})
+		for _, paid := range []int64{100, 200} {
+			_, confirm := rehearse(w, "adminCredit", byOrder(first).With("uid", "a"))
+			confirm().WantCredit(100, false)
+			confirm().WantCredit(100, true)
+			a.WantBalance(paid, 0)
+		}
 	})
 }
 

@@ -77,12 +77,13 @@ func compareAccess(before, after *wallet.Entitlement, now time.Time) string {
 }
 
 // fingerprint leaves out when access ends, since that may count from the moment of the commit.
+// It starts with the purchase's id, so that a retry can tell which of an order's purchases it is about.
 func fingerprint(e api.Effect) string {
 	e.Access = slices.Clone(e.Access)
 	for i := range e.Access {
 		e.Access[i].Until = nil
 	}
-	return catalog.Fingerprint(e)
+	return e.ReceiptID + catalog.Fingerprint(e)
 }
 
 // recorded returns the audit row of the success that the decision is about to commit, or nil.

@@ -112,7 +112,10 @@ func (s *Service) CreditByOperator(ctx context.Context, a *Attempt, sub Subject)
 		return t.CreditByOperator(claim, c.report)
 	}
 
-	// An order can hold one product several times: take the first still to credit.
+	// An order can hold one product several times: take the one that was confirmed, or else the first still to credit.
+	if i := slices.IndexFunc(candidates, func(c storeReply) bool { return strings.HasPrefix(a.expected, c.ref.ID) }); i >= 0 {
+		candidates = candidates[i : i+1]
+	}
 	chosen := candidates[len(candidates)-1]
 	for _, c := range candidates[:len(candidates)-1] {
 		out, err := withHistories(ctx, s, func(open opener) (credit.Outcome, error) {
