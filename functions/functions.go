@@ -14,6 +14,7 @@ import (
 	"github.com/coinledger/coinledger/functions/admincredit"
 	"github.com/coinledger/coinledger/functions/adminlookup"
 	"github.com/coinledger/coinledger/functions/admintransfer"
+	"github.com/coinledger/coinledger/functions/adreward"
 	"github.com/coinledger/coinledger/functions/appstorenotification"
 	"github.com/coinledger/coinledger/functions/chargecoins"
 	"github.com/coinledger/coinledger/functions/cleanupexpired"
@@ -25,8 +26,11 @@ import (
 	"github.com/coinledger/coinledger/functions/publishevent"
 	"github.com/coinledger/coinledger/functions/readwallet"
 	"github.com/coinledger/coinledger/functions/reconcilestores"
+	"github.com/coinledger/coinledger/functions/recordorder"
 	"github.com/coinledger/coinledger/functions/settlecharge"
 	"github.com/coinledger/coinledger/functions/spendcoins"
+	"github.com/coinledger/coinledger/functions/startcheckout"
+	"github.com/coinledger/coinledger/functions/stripenotification"
 	"github.com/coinledger/coinledger/functions/verifyreceipt"
 	"github.com/coinledger/coinledger/shared/ledger/boot"
 	"github.com/coinledger/coinledger/shared/ledger/config"
@@ -35,20 +39,23 @@ import (
 	"github.com/coinledger/coinledger/shared/purchases/reconcile"
 	"github.com/coinledger/coinledger/shared/purchases/service"
 	"github.com/coinledger/coinledger/shared/purchases/stores/apple"
+	"github.com/coinledger/coinledger/shared/purchases/stores/external"
 	"github.com/coinledger/coinledger/shared/purchases/stores/play"
 	"github.com/coinledger/coinledger/shared/purchases/stores/store"
+	"github.com/coinledger/coinledger/shared/purchases/stores/stripe"
 )
 
 // All is every function.
 var All = []Function{
 	// For apps.
-	{Name: "getWallet", Trigger: callable, Account: setup.Stores, New: withService(getwallet.New)},
+	{Name: "getWallet", Trigger: callable, Account: setup.Stores, AllStores: true, New: withService(getwallet.New)},
 	{Name: "verifyReceipt", Trigger: callable, Account: setup.Stores, New: withService(verifyreceipt.New)},
 	{Name: "spendCoins", Trigger: callable, Account: setup.Users, New: withLedger(spendcoins.New)},
+	{Name: "startCheckout", Trigger: callable, Account: setup.Stores, When: selling(stripe.Store), New: withService(startcheckout.New)},
 
 	// For operators.
-	{Name: "adminCredit", Trigger: callable, Account: setup.Stores, New: withService(admincredit.New)},
-	{Name: "adminLookup", Trigger: callable, Account: setup.Stores, New: withService(adminlookup.New)},
+	{Name: "adminCredit", Trigger: callable, Account: setup.Stores, AllStores: true, New: withService(admincredit.New)},
+	{Name: "adminLookup", Trigger: callable, Account: setup.Stores, AllStores: true, New: withService(adminlookup.New)},
 	{Name: "adminTransfer", Trigger: callable, Account: setup.Users, Slow: true, New: withService(admintransfer.New)},
 	{Name: "adminAdjust", Trigger: callable, Account: setup.Users, New: withService(adminadjust.New)},
 	{Name: "adminCatalog", Trigger: callable, Account: setup.Users, Slow: true, New: withLedger(admincatalog.New)},
@@ -59,12 +66,20 @@ var All = []Function{
 	{Name: "chargeCoins", Trigger: private, Account: setup.Users, New: withLedger(chargecoins.New)},
 	{Name: "settleCharge", Trigger: private, Account: setup.Users, New: withLedger(settlecharge.New)},
 	{Name: "readWallet", Trigger: private, Account: setup.Users, New: withService(readwallet.New)},
+	{Name: "recordOrder", Trigger: private, Account: setup.Users, When: selling(external.Store), New: withService(recordorder.New)},
 	{Name: "eraseWallet", Trigger: private, Account: setup.Wallets, Slow: true, New: withService(erasewallet.New)},
 	{Name: "publishCatalog", Trigger: private, Account: setup.Wallets, Slow: true, New: withLedger(publishcatalog.New)},
 
 	// For the stores.
 	notifications(apple.Store, appstorenotification.New),
 	notifications(play.Store, playnotification.New),
+	notifications(stripe.Store, stripenotification.New),
+
+	// For AdMob.
+	{
+		Name: "adReward", Trigger: setup.Trigger{Kind: setup.Webhook}, Account: setup.Wallets, Needs: adreward.Needs,
+		When: When{"admob", (*config.Config).HasAdMob}, New: func(p Parts) http.Handler { return adreward.New(p.Service.Env, p.AdMobKeys) },
+	},
 
 	// For Firestore.
 	{
@@ -74,7 +89,7 @@ var All = []Function{
 
 	// For Cloud Scheduler. Doctor runs them in this order, so the quick one comes first.
 	{Name: "cleanupExpired", Trigger: schedule("10 4 * * *"), Account: setup.Wallets, Slow: true, New: withService(cleanupexpired.New)},
-	{Name: "reconcileStores", Trigger: schedule("*/15 * * * *"), Account: setup.Stores, Slow: true, Needs: publishevent.Needs, New: newReconciler},
+	{Name: "reconcileStores", Trigger: schedule("*/15 * * * *"), Account: setup.Stores, Slow: true, AllStores: true, Needs: publishevent.Needs, New: newReconciler},
 }
 
 // Function is a row of the table.
@@ -84,6 +99,8 @@ type Function struct {
 	Account setup.Account
 	Slow    bool // it may run for nine minutes instead of one
 	When    When // empty: always deployed
+	// AllStores is set if it connects to stores.All, and so needs the drivers of those that are configured.
+	AllStores bool
 	setup.Needs
 
 	// New returns the handler for the sandbox and the tests; a deployed function
@@ -103,6 +120,7 @@ type Parts struct {
 	Service   *service.Service
 	Reconcile reconcile.Options
 	Topic     outbox.Topic // where events go
+	AdMobKeys adreward.KeySource
 }
 
 // For returns the functions that a configuration has.
@@ -144,11 +162,13 @@ func schedule(cron string) setup.Trigger {
 	return setup.Trigger{Kind: setup.OnSchedule, Schedule: cron}
 }
 
+func selling(s store.Store) When { return When{s.Setting, s.Sells} }
+
 // notifications is the row of the function that a store notifies.
 func notifications(s store.Store, handler func(*service.Service) http.Handler) Function {
 	return Function{
 		Name: s.Notifications.Function, Trigger: s.Notifications.Trigger, Account: setup.Stores,
-		When: When{s.Setting, s.Sells}, New: withService(handler),
+		When: selling(s), New: withService(handler),
 	}
 }
 

@@ -13,6 +13,8 @@ import (
 	"github.com/coinledger/coinledger/internal/sandbox"
 	"github.com/coinledger/coinledger/shared/ledger/boot"
 	"github.com/coinledger/coinledger/shared/platform/logs"
+	"github.com/coinledger/coinledger/shared/platform/redact"
+	"github.com/coinledger/coinledger/shared/purchases/stores/stripe"
 )
 
 func init() {
@@ -47,6 +49,8 @@ Logs are JSON lines on standard error; the first has the sandbox's url.`,
 	flags.StringVar(&o.Outside.PlayURL, "play-url", "", "the base `URL` of a Google Play API to use instead of the simulator")
 	flags.StringVar(&o.Outside.AppleURL, "apple-url", "", "the base `URL` of an App Store API to use instead of the simulator")
 	flags.StringVar(&o.Outside.AppleSandboxURL, "apple-sandbox-url", "", "the base `URL` for Apple's test purchases (default: --apple-url)")
+	flags.StringVar(&o.Outside.StripeURL, "stripe-url", "", "the base `URL` of a Stripe API to use instead of the simulator, with "+stripe.KeySecret.Variable+" and "+stripe.WebhookSecret.Variable)
+	flags.StringVar(&o.Outside.AdMobKeysURL, "admob-keys-url", "", "the `URL` of a list of AdMob's keys to use instead of the simulator's")
 	flags.StringVar(&rootPath, "apple-root", "", "a PEM `file` with the root certificate to trust for Apple's signatures")
 	flags.DurationVar(&o.RPCDelay, "rpc-delay", 0, "a delay for every database call, such as 10ms")
 	root.AddCommand(cmd)
@@ -57,9 +61,13 @@ func serveSandbox(ctx context.Context, out io.Writer, o sandbox.Options, configP
 		sandbox.CheckStoreURL("--play-url", o.Outside.PlayURL),
 		sandbox.CheckStoreURL("--apple-url", o.Outside.AppleURL),
 		sandbox.CheckStoreURL("--apple-sandbox-url", o.Outside.AppleSandboxURL),
+		sandbox.CheckStoreURL("--stripe-url", o.Outside.StripeURL),
+		sandbox.CheckStoreURL("--admob-keys-url", o.Outside.AdMobKeysURL),
 	); err != nil {
 		return err
 	}
+	o.Outside.StripeKey = redact.Secret(os.Getenv(stripe.KeySecret.Variable))
+	o.Outside.StripeWebhookSecret = redact.Secret(os.Getenv(stripe.WebhookSecret.Variable))
 	if o.Config, err = loadConfig(configPath); err != nil {
 		return err
 	}

@@ -151,7 +151,7 @@ func describeNamed(p *pager, s *service.Service, sub service.Subject, ref purcha
 	if r.Owner != "" || r.AccountToken == "" {
 		return
 	}
-	if holders := fetch[WalletRow](p, credit.TokenHolders(r.AccountToken)); len(holders) == 1 {
+	if holders := fetch[WalletRow](p, wallet.TokenHolders(r.AccountToken)); len(holders) == 1 {
 		if out.Buyers == nil {
 			out.Buyers = map[string]string{}
 		}

@@ -48,5 +48,5 @@ func New(s *service.Service) http.Handler {
 
 // Entry returns the deployed function.
 func Entry(configJSON []byte) http.HandlerFunc {
-	return New(service.Must(configJSON, stores.All)).ServeHTTP
+	return New(service.Must(configJSON, stores.WithReceipts)).ServeHTTP
 }

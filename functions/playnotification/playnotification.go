@@ -71,5 +71,5 @@ func readMessage(r *http.Request) ([]byte, error) {
 
 // Entry returns the deployed function.
 func Entry(configJSON []byte) http.HandlerFunc {
-	return New(service.Must(configJSON, stores.All)).ServeHTTP
+	return New(service.Must(configJSON, stores.WithReceipts)).ServeHTTP
 }

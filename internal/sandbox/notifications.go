@@ -24,9 +24,10 @@ type Delivery struct {
 
 type notification struct {
 	function, kind string
-	body           func() []byte // Apple's is signed only if it is sent
-	header         http.Header   // may be nil
-	accepted       func()        // may be nil
+	body           func() []byte     // Apple's is signed only if it is sent
+	header         http.Header       // may be nil
+	sign           func(http.Header) // signs each delivery afresh; may be nil
+	accepted       func()            // may be nil
 }
 
 // route returns the notifications to send now. The caller holds the lock.
@@ -50,6 +51,9 @@ func (s *shop) send(ctx context.Context, due []notification) []Delivery {
 		request := httptest.NewRequestWithContext(ctx, http.MethodPost, "/"+n.function, bytes.NewReader(n.body()))
 		request.Header.Set("Content-Type", "application/json")
 		maps.Copy(request.Header, n.header)
+		if n.sign != nil {
+			n.sign(request.Header)
+		}
 		s.backend.ServeHTTP(answer, request)
 		deliveries = append(deliveries, Delivery{n.function, n.kind, answer.Code})
 		switch {

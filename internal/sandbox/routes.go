@@ -15,6 +15,7 @@ import (
 	"github.com/coinledger/coinledger/functions"
 	"github.com/coinledger/coinledger/internal/fake/applesim"
 	"github.com/coinledger/coinledger/internal/fake/playsim"
+	"github.com/coinledger/coinledger/internal/fake/stripesim"
 	"github.com/coinledger/coinledger/shared/ledger/setup"
 )
 
@@ -40,6 +41,10 @@ func (s *Server) routes() http.Handler {
 	for name, act := range actions {
 		mux.Handle("POST /sandbox/"+name, control(s.perform(act)))
 	}
+	mux.Handle("POST /sandbox/checkout", control(s.stepCheckout))
+	mux.HandleFunc("GET "+checkoutPath+"{id}", s.showCheckout)
+	mux.HandleFunc("POST "+checkoutPath+"{id}", s.submitCheckout)
+	mux.Handle("POST /sandbox/ad", control(s.watchAd))
 	mux.Handle("POST /sandbox/down", control(s.setDown(true)))
 	mux.Handle("POST /sandbox/recover", control(s.setDown(false)))
 	mux.Handle("POST /sandbox/notifications", control(s.setNotifications))
@@ -149,7 +154,7 @@ func statusOf(err error) int {
 	if r, ok := errors.AsType[refusal](err); ok {
 		return r.status
 	}
-	if errors.Is(err, playsim.ErrImpossible) || errors.Is(err, applesim.ErrImpossible) {
+	if errors.Is(err, playsim.ErrImpossible) || errors.Is(err, applesim.ErrImpossible) || errors.Is(err, stripesim.ErrImpossible) {
 		return http.StatusConflict
 	}
 	return http.StatusInternalServerError

@@ -93,6 +93,7 @@ func Start(o Options) (*Server, error) {
 		shop:    newShop(instance, observer, clock, o.Outside),
 		gauges:  &gauges{database: database, crowd: crowd, stores: instance.Simulators},
 	}
+	instance.Simulators.Stripe.SetPageURL(s.URL + checkoutPath)
 	s.http = &http.Server{
 		Handler:           s.routes(),
 		ReadHeaderTimeout: 10 * time.Second,

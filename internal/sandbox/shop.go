@@ -14,6 +14,7 @@ import (
 	"github.com/coinledger/coinledger/shared/ledger/boot"
 	"github.com/coinledger/coinledger/shared/ledger/catalog"
 	"github.com/coinledger/coinledger/shared/purchases/purchase"
+	"github.com/coinledger/coinledger/shared/purchases/stores/stripe"
 )
 
 const playName, appleName = "google_play", "app_store"
@@ -108,6 +109,8 @@ type shop struct {
 	clock    *clock
 	stores   map[string]store // the configured ones that are simulated here
 
+	outside backend.Outside
+
 	mu        sync.Mutex
 	purchases map[string]*Purchase
 	devices   map[string][]*Purchase
@@ -118,7 +121,7 @@ type shop struct {
 
 func newShop(in *backend.Instance, observer *boot.Env, clock *clock, outside backend.Outside) *shop {
 	s := &shop{
-		backend: in, observer: observer, clock: clock, stores: map[string]store{}, mode: deliver,
+		backend: in, observer: observer, clock: clock, stores: map[string]store{}, mode: deliver, outside: outside,
 		purchases: map[string]*Purchase{}, devices: map[string][]*Purchase{}, down: map[string]bool{},
 	}
 	if cfg := in.Config.GooglePlay; cfg != nil && outside.PlayURL == "" {
@@ -272,12 +275,18 @@ func (s *shop) list(device string, onlyQueued bool) map[string][]Purchase {
 }
 
 type outage struct {
-	Store string `json:"store"` // default: both
+	Store string `json:"store"` // default: all
 }
 
 func (s *shop) setDown(down bool) func(context.Context, outage) (state, error) {
 	return func(ctx context.Context, o outage) (state, error) {
 		names := slices.Collect(maps.Keys(s.stores))
+		if s.checkStripe() == nil && (o.Store == "" || o.Store == string(stripe.Name)) {
+			s.backend.Simulators.Stripe.SetDown(down)
+			if o.Store != "" {
+				return s.state(ctx, false)
+			}
+		}
 		if o.Store != "" {
 			if _, err := s.store(o.Store); err != nil {
 				return state{}, err

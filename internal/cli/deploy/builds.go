@@ -68,7 +68,7 @@ func (d *deployment) deployFunctions(g *session) {
 	var stale []string
 	needed := 0
 	for _, f := range d.chosen {
-		files, err := sourceOf(d.Source, f, d.configJSON)
+		files, err := d.sourceOf(f, d.Config, d.configJSON)
 		g.check(err)
 		b := &build{Function: f, files: files}
 		if b.needed = !d.unchanged(b); b.needed {

@@ -36,7 +36,7 @@ import (
 	"github.com/GoogleCloudPlatform/functions-framework-go/functions"
 
 	handler %[2]q
-)
+%[3]s)
 
 // The configuration, checked and with its defaults filled in.
 //
@@ -80,7 +80,7 @@ func Stage(p Product, cfg *config.Config, only, dir string) (names []string, err
 				return nil, fmt.Errorf("%s exists and was not staged by coinledger; choose another folder", folder)
 			}
 		}
-		files, err := sourceOf(p.Source, f, configJSON)
+		files, err := p.sourceOf(f, cfg, configJSON)
 		if err != nil {
 			return nil, err
 		}
@@ -104,14 +104,21 @@ func readModule(source fs.FS) (module string, goMinor int, err error) {
 }
 
 // sourceOf returns a function as a module of its own.
-func sourceOf(source fs.FS, f functions.Function, configJSON []byte) (sourceFiles, error) {
+func (p Product) sourceOf(f functions.Function, cfg *config.Config, configJSON []byte) (sourceFiles, error) {
+	source := p.Source
 	module, _, err := readModule(source)
 	if err != nil {
 		return nil, err
 	}
+	var drivers []byte
+	for _, s := range p.Stores {
+		if f.AllStores && s.Driver != "" && s.Sells(cfg) {
+			drivers = fmt.Appendf(drivers, "\t_ %q\n", module+"/"+s.Driver)
+		}
+	}
 	folder := "functions/" + f.Lower()
 	files := sourceFiles{
-		rootFile:   fmt.Appendf(nil, rootSource, f.Name, module+"/"+folder),
+		rootFile:   fmt.Appendf(nil, rootSource, f.Name, module+"/"+folder, drivers),
 		configFile: configJSON,
 		// Without this file gcloud may follow a .gitignore, and leave out the configuration.
 		".gcloudignore": []byte(".gcloudignore\n"),

@@ -8,7 +8,6 @@ import (
 	"github.com/coinledger/coinledger/shared/ledger/operator"
 	"github.com/coinledger/coinledger/shared/ledger/wallet"
 	"github.com/coinledger/coinledger/shared/platform/db"
-	"github.com/coinledger/coinledger/shared/purchases/credit"
 	"github.com/coinledger/coinledger/shared/purchases/purchase"
 )
 
@@ -24,7 +23,7 @@ func follow(ctx context.Context, env *boot.Env, t task, since time.Time, gone bo
 	// of the audit rows. But its account token has gone along with every transfer.
 	var first time.Time
 	token := purchase.AccountToken(env.Config.AccountNamespace, t.uid)
-	err = db.Each(ctx, env.DB, credit.TokenHolders(token), func(uid string, w wallet.Wallet) {
+	err = db.Each(ctx, env.DB, wallet.TokenHolders(token), func(uid string, w wallet.Wallet) {
 		if at, inherited := w.Inherited[token]; inherited && !at.Before(since) && (first.IsZero() || at.Before(first)) {
 			t.wallet, first = uid, at
 		}

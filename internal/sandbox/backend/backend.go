@@ -88,7 +88,7 @@ func New(o Options) (*Instance, error) {
 	}
 	env.Serial = o.Serial
 	s := service.New(env, clients)
-	parts := functions.Parts{Service: s, Topic: o.Topic, Reconcile: reconcile.Options{Sleep: o.Sleep}}
+	parts := functions.Parts{Service: s, Topic: o.Topic, AdMobKeys: o.adMobKeys(), Reconcile: reconcile.Options{Sleep: o.Sleep}}
 	in := &Instance{Service: s, Simulators: o.Stores, functions: map[string]http.Handler{}}
 	for _, f := range functions.For(o.Config) {
 		if f.New != nil {

@@ -29,11 +29,6 @@ func Waiting(names ...string) (queries []doc.Query) {
 	return queries
 }
 
-// TokenHolders finds the wallets that an account token was given to.
-func TokenHolders(token string) doc.Query {
-	return doc.Where(wallet.Collection, "tokens", doc.Contains, token)
-}
-
 // AllRecords finds every purchase after the one with an id, which may be empty.
 func AllRecords(afterID string) doc.Query {
 	q := doc.All(records)

@@ -34,7 +34,7 @@ func (s *Service) planRestore(ctx context.Context, uid string, out credit.Outcom
 		return plan, nil
 	}
 	holders := map[string]wallet.Buyer{}
-	if err := db.Each(ctx, s.DB, credit.TokenHolders(waiting.Token), func(id string, b wallet.Buyer) { holders[id] = b }); err != nil {
+	if err := db.Each(ctx, s.DB, wallet.TokenHolders(waiting.Token), func(id string, b wallet.Buyer) { holders[id] = b }); err != nil {
 		return restorePlan{}, err
 	}
 	if len(holders) == 0 && waiting.BeganEarlier {

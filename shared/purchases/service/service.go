@@ -168,9 +168,13 @@ func (s *Service) creditOwner(ctx context.Context, reply storeReply, fromInbox c
 	if reply.err != nil {
 		return credit.Outcome{}, reply.err
 	}
-	return s.commitReport(ctx, reply.ref.LicenseID, reply.ref, reply.report, func(t credit.Tx, report purchase.Report) credit.Outcome {
+	out, err := s.commitReport(ctx, reply.ref.LicenseID, reply.ref, reply.report, func(t credit.Tx, report purchase.Report) credit.Outcome {
 		return t.CreditToOwner(reply.ref, fromInbox, report)
 	})
+	if reply.report.Purchases[0].Buyer != "" {
+		logStranded(ctx, out)
+	}
+	return out, err
 }
 
 // refresh asks the store about a purchase, and credits it if its owner is known.

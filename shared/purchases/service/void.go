@@ -91,7 +91,7 @@ func (s *Service) findPrevious(ctx context.Context, v purchase.Void) error {
 // if there is one. Otherwise it waits until a holder calls.
 func (s *Service) match(ctx context.Context, m credit.Match) error {
 	holders := map[string]wallet.Buyer{}
-	if err := db.Each(ctx, s.DB, credit.TokenHolders(m.Token), func(uid string, b wallet.Buyer) { holders[uid] = b }); err != nil || len(holders) == 0 {
+	if err := db.Each(ctx, s.DB, wallet.TokenHolders(m.Token), func(uid string, b wallet.Buyer) { holders[uid] = b }); err != nil || len(holders) == 0 {
 		return err
 	}
 	uid := slices.Min(slices.Collect(maps.Keys(holders))) // any will do, but always the same one

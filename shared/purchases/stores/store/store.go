@@ -35,6 +35,9 @@ type Store struct {
 	// Connect returns the store's client, and makes no call. It is nil if there is
 	// nobody to ask, and what was recorded of a purchase is the last word.
 	Connect func(Access) (Client, error)
+	// Driver is the folder of a package that Connect needs, but doesn't import. A
+	// deployment adds it only if the configuration sells here. It may be empty.
+	Driver string
 	// Environments lists the store's APIs, if it has several. Each can fail while another works.
 	Environments []string
 	// GoogleScope is set if the store is called as the functions' own Google account.
