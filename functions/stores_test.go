@@ -15,7 +15,7 @@ import (
 )
 
 func TestOnlyTheFunctionsThatCallStoresLinkTheirClients(t *testing.T) {
-	client := regexp.MustCompile(`(?m)/shared/purchases/stores$|/stores/(play|apple)$|/androidpublisher/`)
+	client := regexp.MustCompile(`(?m)/shared/purchases/stores$|/stores/(play|apple|stripe)$|/androidpublisher/`)
 	for _, f := range functions.All {
 		imports, err := exec.Command("go", "list", "-deps", "./"+f.Lower()).Output()
 		if err != nil {
@@ -23,6 +23,9 @@ func TestOnlyTheFunctionsThatCallStoresLinkTheirClients(t *testing.T) {
 		}
 		if links := client.Match(imports); links != (f.Account == setup.Stores) {
 			t.Errorf("%s runs as %q, and links a store's client: %t", f.Name, f.Account, links)
+		}
+		if links := strings.Contains(string(imports), "/stripe-go/"); links != (f.When.Setting == "stripe") {
+			t.Errorf("%s links Stripe's library: %t", f.Name, links)
 		}
 	}
 }

@@ -8,9 +8,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/coinledger/coinledger/internal/check/audit"
 	. "github.com/coinledger/coinledger/internal/e2e/backendtest"
+	"github.com/coinledger/coinledger/internal/fake/dbtest"
+	"github.com/coinledger/coinledger/internal/fake/memdb"
 	"github.com/coinledger/coinledger/internal/fake/stripesim"
-	"github.com/coinledger/coinledger/shared/platform/db"
+	"github.com/coinledger/coinledger/shared/platform/doc"
 )
 
 const webShop = `
@@ -336,12 +339,44 @@ func TestSupportAndTheBooksKnowTheWebStores(t *testing.T) {
 			same(t, "matches of "+query, len(matches), want)
 			for _, match := range matches {
 				delete(match, "kind")
-				same(t, "its purchases", len(w.Operator("op").Call("adminLookup", match).OK().Result.List("purchases")), map[bool]int{true: 0, false: 1}[query == lost || query == payment(lost)])
+				found := w.Operator("op").Call("adminLookup", match).OK().Result
+				same(t, "purchases for "+query, len(found.List("purchases"))+len(found.List("unrecorded")), 1)
 			}
 		}
 		w.Advance(time.Minute)
-		t.Log(report(w, monthOf(w, 0)))
-		t.Fail()
-		_ = db.DB(nil)
+		const byStore = "currencies.coins.unspentBy.store."
+		wantFigures(w, report(w, monthOf(w, 0)), map[string]any{
+			"currencies.coins.paid.purchased": 1500, "deferredRevenue.sold": "map[JPY:1500 KRW:1100 USD:4.99]",
+			byStore + "stripe.value": "map[JPY:1500]", byStore + "xsolla.value": "map[USD:4.99]", byStore + "one_store.value": "map[KRW:1100]",
+		})
+		w.AtStripe(w.Stripe().Refund(session, 300))
+		recordOrder(w, order(a, "X-1").With("refundedPercent", 100)).Want("refunded")
+		w.Advance(time.Minute)
+		wantFigures(w, report(w, monthOf(w, 0)), map[string]any{"deferredRevenue.closing": "map[JPY:1200 KRW:1100]"})
 	})
+}
+
+func TestTheAuditorChecksWebPurchases(t *testing.T) {
+	for name, damage := range map[string]func(record map[string]any){
+		"a refund that took nothing": func(r map[string]any) { r["refunded"] = map[string]any{"parts": int64(1), "of": int64(2)} },
+		"paid coins for a test":      func(r map[string]any) { r["test"] = true },
+		"a record of another order":  func(r map[string]any) { r["orderId"], r["transactionId"] = "other", "other" },
+	} {
+		for _, store := range []string{"stripe", "xsolla"} {
+			w := New(t, memdb.New())
+			w.Configure(webShop)
+			if w.SkipBooks = true; store == "stripe" {
+				payOnWeb(w, w.Player("ada"))
+			} else {
+				recordOrder(w, order(w.Player("ada"), "1")).OK()
+			}
+			w.Must(audit.Check(t.Context(), w.Raw))
+			record := w.Only("coinReceipts")
+			damage(record)
+			dbtest.Put(t, w.Raw, map[doc.Path]map[string]any{doc.PathOf("coinReceipts", record.Text("receiptId")): record})
+			if audit.Check(t.Context(), w.Raw) == nil {
+				t.Errorf("%s: the auditor accepts %s", store, name)
+			}
+		}
+	}
 }

@@ -100,6 +100,14 @@ final class _Run {
         _call(arg, (app) => app.resume());
       case 'accountToken':
         _call(arg, (app) => app.accountToken());
+      case 'startCheckout':
+        _call(
+          arg,
+          (app) => app.startCheckout(
+            arg['productId'] as String,
+            quantity: arg['quantity'] as int? ?? 1,
+          ),
+        );
       case 'forgetAnswers':
         _call(arg, (app) => app.forgetAnswers());
       case 'dispose':

@@ -11,7 +11,7 @@ import type {
   SpendUpdate,
   Wallet,
 } from "./types.js";
-import { CoinError, readWallet } from "./wire.js";
+import { CoinError, readCheckout, readWallet } from "./wire.js";
 
 /** The app's side of coinledger. Make one at launch, and keep it. */
 export class CoinClient<Handle> {
@@ -78,6 +78,18 @@ export class CoinClient<Handle> {
   /** The current user's token, to pass to the store. If it throws, don't start the purchase. */
   async accountToken(): Promise<string> {
     return this.signedIn().accountToken ?? (await this.getWallet()).accountToken;
+  }
+
+  /**
+   * Gives the address of Stripe's checkout page, to open in a browser. The coins then come
+   * with no further call. It asks once, and throws a CoinError if that fails.
+   */
+  async startCheckout(productId: string, quantity = 1): Promise<string> {
+    // JSON would turn NaN into null, which the server reads as 1.
+    const data = { productId, quantity: Number.isFinite(quantity) ? quantity : 0 };
+    const url = await this.signedIn().ask("startCheckout", data, readCheckout);
+    if (url instanceof CoinError) throw url;
+    return url;
   }
 
   /** Lets answered purchases be sent once more. It is for a Restore button. */

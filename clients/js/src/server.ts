@@ -108,6 +108,32 @@ export class UnpaidError<T = unknown> extends Error {
   }
 }
 
+/** An order that your server has verified with its store. */
+export interface Order {
+  /** One of `externalStores`. */
+  readonly store: string;
+  readonly orderId: string;
+  readonly uid: string;
+  readonly productId: string;
+  readonly quantity?: number;
+  /** Of the whole order, such as `{amount: "4.99", currency: "USD"}`. */
+  readonly price?: { readonly amount: string; readonly currency: string };
+  /** An ISO 3166 code. */
+  readonly country?: string;
+  /** By default now. */
+  readonly purchasedAt?: Date;
+  readonly test?: boolean;
+  /** All that has been given back so far. Without it, a call says nothing about refunds. */
+  readonly refundedPercent?: number;
+}
+
+export interface Recorded {
+  readonly credited: Amounts;
+  readonly balances: Amounts;
+  readonly replayed: boolean;
+  readonly receiptId: string;
+}
+
 export interface ReadOptions {
   readonly include?: readonly ("entitlements" | "history" | "prices")[];
   /** Limits the items, products and entitlements to these. */
@@ -234,6 +260,19 @@ export class CoinServer {
       () => "released",
       (error: CoinError) => error.reason,
     );
+  }
+
+  /** Credits an order as paid coins, once. One that is refunded in full throws `refunded`. */
+  async recordOrder({ purchasedAt, ...order }: Order): Promise<Recorded> {
+    const data = { ...order, purchasedAt: purchasedAt?.toISOString() };
+    return this.retry("recordOrder", data, "receiptId");
+  }
+
+  /** Says how much of an order has been given back in all. 0 reverses a refund. */
+  async refundOrder(order: Order, refundedPercent = 100): Promise<void> {
+    await this.recordOrder({ ...order, refundedPercent }).catch((error: unknown) => {
+      if (!(error instanceof CoinError && error.reason === "refunded")) throw error;
+    });
   }
 
   /** Reads a player's wallet. It collects no purchase, and creates no wallet. */

@@ -178,3 +178,9 @@ export function readWallet(result: unknown): Wallet {
     history: wallet.history ?? [],
   };
 }
+
+export function readCheckout(result: unknown): string {
+  const url = isFields(result) ? result.url : undefined;
+  if (typeof url === "string" && /^https?:\/\//.test(url)) return url;
+  throw new TypeError("the result is not startCheckout's");
+}

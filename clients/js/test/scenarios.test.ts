@@ -93,6 +93,8 @@ class Run {
       case "forgetAnswers":
       case "dispose":
         return this.call(async () => app[name]());
+      case "startCheckout":
+        return this.call(() => app.startCheckout(arg.productId, arg.quantity));
       case "getWallet":
         return this.call(() => app.getWallet(arg.include, arg.ids));
       case "deliver": {

@@ -114,6 +114,16 @@ namespace Coinledger
         /// <summary>The current user's token, to pass to the store. If it throws, don't start the purchase.</summary>
         public Task<string> AccountToken() => dispatcher.Run(async () => SignedIn().AccountToken ?? (await GetWallet()).AccountToken);
 
+        /// <summary>
+        /// Gives the address of Stripe's checkout page, for <c>Application.OpenURL</c>. The coins then come with no
+        /// further call. It asks once, and throws a <see cref="CoinError"/> if that fails.
+        /// </summary>
+        public Task<string> StartCheckout(string productId, int quantity = 1)
+        {
+            var data = new Dictionary<string, object?> { ["productId"] = productId, ["quantity"] = quantity };
+            return dispatcher.Run(async () => await SignedIn().Ask("startCheckout", data, ReadCheckout));
+        }
+
         /// <summary>Lets answered purchases be sent once more. It is for a Restore button.</summary>
         public Task ForgetAnswers() => dispatcher.Run(purchases.ForgetAnswers);
 
@@ -131,6 +141,12 @@ namespace Coinledger
             if (parts?.Count > 0) data["include"] = parts;
             if (ids != null) data["ids"] = ids.ToList();
             return data;
+        }
+
+        private static string ReadCheckout(Fields result)
+        {
+            var url = result.Text("url");
+            return url.StartsWith("https://", StringComparison.Ordinal) || url.StartsWith("http://", StringComparison.Ordinal) ? url : throw Fields.Bad("url");
         }
 
         private static async Task<Wallet> LoadWallet(Session current, Dictionary<string, object?> data)

@@ -131,6 +131,14 @@ final class CoinClient<Handle> {
   Future<String> accountToken() async =>
       _signedIn().accountToken ?? (await getWallet()).accountToken;
 
+  /// Gives the address of Stripe's checkout page, to open in a browser. The
+  /// coins then come with no further call. It asks once, and throws a
+  /// [CoinError] if that fails.
+  Future<String> startCheckout(String productId, {int quantity = 1}) async {
+    final data = {'productId': productId, 'quantity': quantity};
+    return _signedIn().ask('startCheckout', data, readCheckout);
+  }
+
   /// Lets answered purchases be sent once more. It is for a Restore button.
   Future<void> forgetAnswers() => _purchases.forgetAnswers();
 

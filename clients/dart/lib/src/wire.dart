@@ -186,3 +186,8 @@ Wallet readWallet(Object? result) {
   }
   throw const FormatException("the result is not getWallet's");
 }
+
+String readCheckout(Object? result) => switch (result) {
+  {'url': final String url} when url.startsWith(RegExp('https?://')) => url,
+  _ => throw const FormatException("the result is not startCheckout's"),
+};

@@ -66,6 +66,9 @@ internal sealed class Run(Phone phone, Dictionary<string, object?> variables)
             case "accountToken":
                 Call(app!.AccountToken);
                 break;
+            case "startCheckout":
+                Call(() => app!.StartCheckout(arg.Text("productId"), (int)(arg.Number("quantity") ?? 1)));
+                break;
             case "forgetAnswers":
                 Call(app!.ForgetAnswers);
                 break;
