@@ -326,6 +326,7 @@ func TestSupportAndTheBooksKnowTheWebStores(t *testing.T) {
 		w.Stripe().SetPrice("price_500", stripesim.Price{Amount: 1500, Currency: "jpy"})
 		session, lost := payOnWeb(w, a), a.Checkout("web_500", 1)
 		w.Must(w.Stripe().Pay(lost, stripesim.Payment{}))
+		w.Stripe().TakeEvents()
 		recordOrder(w, order(a, "X-1").With("price", Fields{"amount": "4.99", "currency": "USD"})).OK()
 		recordOrder(w, order(a, "X-1").With("store", "one_store").With("price", Fields{"amount": "1100", "currency": "KRW"})).OK()
 

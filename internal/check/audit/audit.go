@@ -89,7 +89,7 @@ func Run(ctx context.Context, d db.DB, o Options) (Summary, error) {
 	}{
 		{wallets, false, smallPage, &a.Wallets, []check{checkLedger, checkMove, checkReservations}},
 		{entries, true, pageSize, &a.Entries, []check{checkEntry}},
-		{receipts, false, pageSize, &a.Purchases, []check{checkRecord}},
+		{receipts, false, pageSize, &a.Purchases, []check{checkRecord, checkWebOrder}},
 		{copies, true, pageSize, &a.Copies, []check{checkCopy}},
 		{entitlements, true, pageSize, &a.Entitlements, []check{checkEntitlement}},
 		{limits, true, pageSize, &a.Limits, []check{checkUsage}},

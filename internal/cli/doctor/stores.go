@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/coinledger/coinledger/internal/cli/signin"
@@ -19,6 +20,11 @@ import (
 func (e *exam) storeSteps() []step {
 	var secrets, asked []step
 	for _, s := range stores.All {
+		// Most studios sell only in the app stores, and need no line about any other.
+		usual := slices.ContainsFunc(stores.WithReceipts, func(other store.Store) bool { return other.Name == s.Name })
+		if !usual && (e.Config == nil || !s.Sells(e.Config)) {
+			continue
+		}
 		for _, secret := range s.Secrets {
 			secrets = append(secrets, step{secret.Label, func(ctx context.Context) (string, error) { return e.storeSecret(ctx, s, secret) }})
 		}
