@@ -1,5 +1,10 @@
 #nullable enable
 
+// Coinledger.asmdef defines this for the versions that report a Play consumable as confirmed before it is consumed.
+#if COINLEDGER_IAP_SKIPS_CONSUMABLES
+#error Unity IAP 5.0.0 and 5.0.1 can skip a consumable that the player has paid for. Update In-App Purchasing to 5.0.2 or later.
+#endif
+
 namespace Coinledger
 {
     public enum Store { GooglePlay, AppStore }

@@ -35,6 +35,10 @@ namespace Coinledger.Samples
 
         public async Task Buy(string productId)
         {
+#if UNITY_IOS && !UNITY_EDITOR
+            // Below iOS 15 Unity IAP uses StoreKit 1, which would take the money and give no receipt that can be checked.
+            if (int.Parse(UnityEngine.iOS.Device.systemVersion.Split('.')[0]) < 15) throw new NotSupportedException("Purchases need iOS 15 or later.");
+#endif
             var token = await Coins.AccountToken();
             Iap.AppleStoreExtendedService?.SetAppAccountToken(Guid.Parse(token));
             Iap.GooglePlayStoreExtendedService?.SetObfuscatedAccountId(token);
@@ -120,6 +124,12 @@ namespace Coinledger.Samples
             var purchase = Application.platform == RuntimePlatform.Android
                 ? new Purchase(Store.GooglePlay, productId, order.Info.TransactionID, packageName: Application.identifier)
                 : new Purchase(Store.AppStore, productId, order.Info.Apple?.jwsRepresentation, order.Info.TransactionID);
+            if (order is PendingOrder && purchase.Receipt == "")
+            {
+                // The order stays unfinished, so the store still holds it.
+                Debug.LogException(new NotSupportedException($"{productId} was paid for, but has no StoreKit 2 receipt. Purchases need iOS 15 or later."));
+                return;
+            }
             _ = Coins.Deliver(purchase, order);
         }
 

@@ -27,6 +27,11 @@ namespace UnityEngine
     }
 }
 
+namespace UnityEngine.iOS
+{
+    public static class Device { public static string systemVersion; }
+}
+
 namespace UnityEngine.Purchasing
 {
     public enum ProductType { Consumable, Subscription }
