@@ -58,6 +58,9 @@ func inProgress(t credit.Tx, uid string, m wallet.Move) bool {
 // Carry takes documents that Remaining found across. It reports false, and
 // does nothing, if the move is over.
 func Carry(t credit.Tx, uid string, m wallet.Move, paths []doc.Path) bool {
+	if !t.WasRead(wallet.Path(uid)) {
+		t.Wallet(uid).Move = m // so that the rehearsal goes on, and one read fetches the wallet and the page
+	}
 	if !inProgress(t, uid, m) {
 		return false
 	}
