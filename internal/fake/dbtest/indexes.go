@@ -9,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -49,38 +50,13 @@ func ReadIndexes(t testing.TB) (indexes Indexes) {
 
 // Serve reports why production would refuse q, or nil.
 func (x Indexes) Serve(q doc.Query) error {
-	field := cmp.Or(q.Field, q.OrderBy)
-	if field == "" {
+	needed, field := Needed(q), cmp.Or(q.Field, q.OrderBy)
+	// Automatic indexes have one field, and collection scope.
+	automatic := !q.Group && (q.OrderBy == "" || q.OrderBy == field) && x.IsAutomatic(path.Base(q.Collection), field)
+	if needed == "" || automatic || slices.Contains(x.Declared(), needed) {
 		return nil
 	}
-	needed := index{Order: "ASCENDING", QueryScope: "COLLECTION"}
-	if q.Op == doc.Contains {
-		needed.Order, needed.ArrayConfig = "", "CONTAINS"
-	} else if q.Descending {
-		needed.Order = "DESCENDING"
-	}
-	if q.Group {
-		needed.QueryScope = "COLLECTION_GROUP"
-	}
-	if q.OrderBy != "" && q.OrderBy != field {
-		fields := []indexedField{{field, "ASCENDING"}, {q.OrderBy, needed.Order}}
-		for _, composite := range x.Indexes {
-			if composite.CollectionGroup == path.Base(q.Collection) && composite.QueryScope == needed.QueryScope && slices.Equal(composite.Fields, fields) {
-				return nil
-			}
-		}
-		return fmt.Errorf("%s lacks the composite index %v", q.Collection, fields)
-	}
-	served := !q.Group // automatic indexes have collection scope
-	for _, o := range x.FieldOverrides {
-		if o.CollectionGroup == path.Base(q.Collection) && o.FieldPath == field {
-			served = slices.Contains(o.Indexes, needed)
-		}
-	}
-	if !served {
-		return fmt.Errorf("%s.%s lacks the index %+v", q.Collection, field, needed)
-	}
-	return nil
+	return fmt.Errorf("firestore.indexes.json lacks the index %s", needed)
 }
 
 // Root returns the folder of the repository.
@@ -94,3 +70,50 @@ var Root = sync.OnceValue(func() string {
 	}
 	return folder
 })
+
+// Declared names each index that the file asks for, as Needed does.
+func (x Indexes) Declared() (names []string) {
+	for _, c := range x.Indexes {
+		names = append(names, indexName(c.CollectionGroup, c.QueryScope, c.Fields...))
+	}
+	for _, o := range x.FieldOverrides {
+		for _, i := range o.Indexes {
+			names = append(names, indexName(o.CollectionGroup, i.QueryScope, indexedField{o.FieldPath, i.Order + i.ArrayConfig}))
+		}
+	}
+	return names
+}
+
+// Needed names the index that serves q, or returns "" if it needs none.
+func Needed(q doc.Query) string {
+	field, order, scope := cmp.Or(q.Field, q.OrderBy), "ASCENDING", "COLLECTION"
+	if q.Op == doc.Contains {
+		order = "CONTAINS"
+	} else if q.Descending {
+		order = "DESCENDING"
+	}
+	if q.Group {
+		scope = "COLLECTION_GROUP"
+	}
+	switch {
+	case field == "":
+		return ""
+	case q.OrderBy != "" && q.OrderBy != field:
+		return indexName(path.Base(q.Collection), scope, indexedField{field, "ASCENDING"}, indexedField{q.OrderBy, order})
+	}
+	return indexName(path.Base(q.Collection), scope, indexedField{field, order})
+}
+
+func indexName(group, scope string, fields ...indexedField) string {
+	return fmt.Sprint(group, " ", scope, " ", fields)
+}
+
+// IsAutomatic reports whether Firestore indexes a field as it does by default.
+func (x Indexes) IsAutomatic(group, field string) bool {
+	for _, o := range x.FieldOverrides {
+		if o.CollectionGroup == group && (o.FieldPath == field || strings.HasPrefix(field, o.FieldPath+".")) {
+			return false
+		}
+	}
+	return true
+}
