@@ -99,7 +99,7 @@ func (c checker) checkGains() *Mistake {
 	}
 	slices.SortFunc(times, time.Time.Compare)
 	start := newValuation(len(c.CurrencyIDs()), exchanges)
-	most := maxSearch / len(c.CurrencyIDs())
+	most := maxSplits(len(c.CurrencyIDs()))
 	s := search{splitsLeft: most}
 	if found := s.findGain(start, nil, exchanges, slices.CompactFunc(times, time.Time.Equal)); found != nil {
 		return c.describeGain(withoutBystanders(start, found))
@@ -108,9 +108,9 @@ func (c checker) checkGains() *Mistake {
 		"about %d can be checked; publish the later sales nearer to their time, or give their items a limit", len(c.CurrencyIDs()), most).In("sales")
 }
 
-// maxSearch keeps the check within seconds. It bounds how often the time is halved,
-// multiplied by the number of currencies, since each half takes longer with more of them.
-const maxSearch = 15_000
+// maxSplits keeps the check within seconds. It bounds how often the time is halved,
+// and each half takes longer with more currencies.
+func maxSplits(currencies int) int { return min(5000, 400_000/(currencies*currencies)) }
 
 // search has given up once splitsLeft is negative.
 type search struct{ splitsLeft int }

@@ -195,11 +195,11 @@ func TestOneGainIsFoundAmongManyCurrencies(t *testing.T) {
 }
 
 func TestTooManyRivalSalesAreRefusedUntilSomeAreOver(t *testing.T) {
-	c := withRivalSales(market(catalog.MaxCurrencies, 400, 400))
+	c := withRivalSales(market(catalog.MaxCurrencies, 100, 100))
 	if m := catalog.Check(c, time.Time{}); m == nil || !strings.HasPrefix(m.Error(), "sales has too many periods") {
 		t.Errorf("got %v", m)
 	}
-	if m := catalog.Check(c, c.Sales[380].From); m != nil {
+	if m := catalog.Check(c, c.Sales[90].From); m != nil {
 		t.Error(m)
 	}
 }
@@ -244,7 +244,7 @@ func BenchmarkCheckOf50000Items(b *testing.B) {
 	run("5 currencies, 5000 sales", market(5, 50_000, 5000))
 	run("100 currencies, 5000 sales", market(100, 50_000, 5000))
 	run("5 currencies, 1000 rival sales", withRivalSales(market(5, 50_000, 1000)))
-	run("100 currencies, 140 rival sales", withRivalSales(market(100, 50_000, 140)))
+	run("100 currencies, 30 rival sales", withRivalSales(market(100, 50_000, 30)))
 	b.Run("100 currencies, 5000 rival sales, refused", func(b *testing.B) {
 		for c := withRivalSales(market(100, 50_000, 5000)); b.Loop(); {
 			if catalog.Check(c, time.Time{}) == nil {
