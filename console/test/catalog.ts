@@ -214,6 +214,8 @@ test("a new currency and a product's plan are made in forms", async (t) => {
   await s.open("catalog/products/monthly_pass");
   await s.fill({ "Plan to add": "yearly" });
   await s.press("Add plan");
+  await s.page.getByLabel("Add a currency to yearly Bonus").selectOption("lives");
+  assert.equal(await s.page.getByLabel("Stripe price").count(), 0, "this project doesn't sell with Stripe");
   await s.fill({ "yearly Paid in coins": "3600", "yearly Bonus in lives": "5" });
   await s.press("Save to the draft");
   await shows(s.draft, "2 changes. It is ready to publish.");

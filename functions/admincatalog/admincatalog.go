@@ -6,12 +6,14 @@ import (
 	"context"
 	"encoding/base64"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/coinledger/coinledger/shared/ledger/boot"
 	"github.com/coinledger/coinledger/shared/ledger/catalogform"
 	"github.com/coinledger/coinledger/shared/ledger/catalogstore"
+	"github.com/coinledger/coinledger/shared/ledger/config"
 	"github.com/coinledger/coinledger/shared/ledger/configfile"
 	"github.com/coinledger/coinledger/shared/platform/auth"
 	"github.com/coinledger/coinledger/shared/platform/callable"
@@ -52,12 +54,19 @@ func New(env *boot.Env) http.Handler {
 		answer, err := catalogstore.Answer(ctx, env, r.Request, caller.UID)
 		switch answer := answer.(type) {
 		case catalogstore.Shown:
-			return shown{answer, catalogform.Fields(), env.Now()}, err
+			return shown{answer, fieldsFor(env.Config), env.Now()}, err
 		case catalogstore.History:
 			return history{answer, emailsOf(ctx, env.Users, answer.Versions)}, err
 		}
 		return answer, err
 	}))
+}
+
+// fieldsFor leaves out a field that means nothing without its setting.
+func fieldsFor(cfg *config.Config) map[string][]catalogform.Field {
+	fields := catalogform.Fields()
+	fields["products"] = slices.DeleteFunc(fields["products"], func(f catalogform.Field) bool { return f.Key == "stripePrice" && cfg.Stripe == nil })
+	return fields
 }
 
 // readItems answers with the items that a spreadsheet changes in a catalog. It stores nothing.

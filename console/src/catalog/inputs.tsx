@@ -29,7 +29,7 @@ interface Props {
   inSale?: boolean;
 }
 
-const mostCurrencies = 4;
+const mostCurrencies = 3;
 const rowsAtOnce = 25;
 
 export function Inputs({
