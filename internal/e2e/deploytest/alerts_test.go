@@ -13,7 +13,6 @@ import (
 	"testing"
 	"time"
 
-	pb "cloud.google.com/go/firestore/apiv1/firestorepb"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -168,20 +167,10 @@ func failingAuth(t *testing.T, code int, message string) backend.Options {
 	return backend.Options{Users: splitUsers{backend.NewUsers("studio-prod", time.Now), auth.NewFirebaseUsers("studio-prod")}}
 }
 
-type refusingFirestore struct {
-	pb.UnimplementedFirestoreServer
-	code codes.Code
-}
-
-func (f *refusingFirestore) BatchGetDocuments(*pb.BatchGetDocumentsRequest, pb.Firestore_BatchGetDocumentsServer) error {
-	return status.Error(f.code, "no")
-}
-
 func failingFirestore(t *testing.T, code codes.Code) backend.Options {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
-	server := grpc.NewServer()
-	pb.RegisterFirestoreServer(server, &refusingFirestore{code: code})
+	server := grpc.NewServer(grpc.UnknownServiceHandler(func(any, grpc.ServerStream) error { return status.Error(code, "no") }))
 	go func() { _ = server.Serve(listener) }()
 	t.Cleanup(server.Stop)
 	t.Setenv(emulator.HostVariable, listener.Addr().String())
