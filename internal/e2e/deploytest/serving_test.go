@@ -13,16 +13,19 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"cloud.google.com/go/pubsub/v2/pstest"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/coinledger/coinledger/internal/check/staged"
@@ -30,6 +33,7 @@ import (
 	"github.com/coinledger/coinledger/internal/fake/dbtest"
 	"github.com/coinledger/coinledger/internal/fake/playsim"
 	"github.com/coinledger/coinledger/internal/sandbox/backend"
+	"github.com/coinledger/coinledger/shared/ledger/event"
 	"github.com/coinledger/coinledger/shared/ledger/wallet"
 	"github.com/coinledger/coinledger/shared/platform/auth"
 	"github.com/coinledger/coinledger/shared/platform/db"
@@ -42,13 +46,14 @@ const stagedLogKey = "COINLEDGER_LOG_KEY=0123456789abcdef0123456789abcdef0123456
 type deployment struct {
 	project, binary string
 	google          string // host and port
+	pubsub          *pstest.Server
 	env             []string
 }
 
 func TestSlowStagedFunctions(t *testing.T) {
 	d := &deployment{project: dbtest.Project()}
 	config, out := filepath.Join(t.TempDir(), "config.yaml"), t.TempDir()
-	check(t, os.WriteFile(config, []byte(strings.Replace(both, "studio-prod", d.project, 1)), 0o600))
+	check(t, os.WriteFile(config, []byte(strings.Replace(both, "studio-prod", d.project, 1)+"\nevents: {}\n"), 0o600))
 	var err error
 	d.binary, err = staged.BuildAll(t.Context(), config, out)
 	check(t, err)
@@ -65,6 +70,8 @@ func TestSlowStagedFunctions(t *testing.T) {
 	}))
 	defer google.Close()
 	d.google = google.Listener.Addr().String()
+	d.pubsub = pstest.NewServerWithAddress("127.0.0.1:0")
+	defer func() { check(t, d.pubsub.Close()) }()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	check(t, err)
 	der, err := x509.MarshalPKCS8PrivateKey(key)
@@ -76,6 +83,7 @@ func TestSlowStagedFunctions(t *testing.T) {
 
 	t.Run("refuse an unsafe start", d.testUnsafeStarts)
 	t.Run("answer their triggers", d.testTriggers)
+	t.Run("publish their events", d.testEvents)
 	t.Run("playNotification never hangs", d.testManyNotifications)
 }
 
@@ -83,6 +91,7 @@ func (d *deployment) testUnsafeStarts(t *testing.T) {
 	for variable, env := range map[string][]string{
 		"FIRESTORE_EMULATOR_HOST":     {stagedLogKey, "FIRESTORE_EMULATOR_HOST=" + d.google},
 		"FIREBASE_AUTH_EMULATOR_HOST": {stagedLogKey, "FIREBASE_AUTH_EMULATOR_HOST=" + d.google},
+		"PUBSUB_EMULATOR_HOST":        {stagedLogKey, "PUBSUB_EMULATOR_HOST=" + d.pubsub.Addr},
 		"COINLEDGER_LOG_KEY":          nil,
 	} {
 		ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
@@ -173,6 +182,45 @@ func (d *deployment) testTriggers(t *testing.T) {
 	equal(t, "orders", orders, []order{{Voided: true}})
 }
 
+// testEvents follows testTriggers, whose events had no trigger and were left to reconcileStores.
+func (d *deployment) testEvents(t *testing.T) {
+	database := dbtest.Open(t, d.project, dbtest.Database)
+	waiting := func() (ids []string) {
+		check(t, db.Each(t.Context(), database, doc.All(event.Collection), func(id string, _ event.Waiting) { ids = append(ids, id) }))
+		return ids
+	}
+	published := func() []string {
+		byID := map[string]string{}
+		for _, m := range d.pubsub.Messages() {
+			var e event.Event
+			check(t, json.Unmarshal(m.Data, &e))
+			byID[m.Attributes["ce-id"]] = e.Type + " " + e.UID
+		}
+		d.pubsub.ClearMessages()
+		return slices.Sorted(maps.Values(byID))
+	}
+	equal(t, "what reconcileStores published", published(),
+		[]string{"charge bob", "erasure ada", "grant ada", "spend ada", "transfer ada", "transfer bob"})
+
+	grant := trigger{http.Header{"Content-Type": {"application/json"}},
+		[]byte(`{"data": {"uid": "cy", "idempotencyKey": "k", "amount": 5, "reason": "test"}}`), 200, `"credited":{"coins":5}`}
+	check(t, grant.send(t.Context(), d.start(t, "grantCoins", dbtest.EmulatorHost(t), t.Output()), 1))
+	ids := waiting()
+	if len(ids) != 1 {
+		t.Fatalf("the events %q wait, want the grant's alone", ids)
+	}
+	// Eventarc sends the document as a protocol buffer, which the function doesn't read.
+	created := trigger{http.Header{
+		"Content-Type": {"application/protobuf"}, "Ce-Specversion": {"1.0"}, "Ce-Id": {"1"},
+		"Ce-Type":    {"google.cloud.firestore.document.v1.created"},
+		"Ce-Source":  {"//firestore.googleapis.com/projects/" + d.project + "/databases/" + dbtest.Database},
+		"Ce-Subject": {"documents/coinEvents/" + ids[0]},
+	}, []byte("\n\x00"), 200, `"published"`}
+	check(t, created.send(t.Context(), d.start(t, "publishEvent", dbtest.EmulatorHost(t), t.Output()), 1))
+	equal(t, "what publishEvent published", published(), []string{"grant cy"})
+	equal(t, "events that still wait", len(waiting()), 0)
+}
+
 // Registered with functions.CloudEvent, the function hangs. That takes a race,
 // so TestSlowEveryStagedFolderBuildsAlone checks the registration itself too.
 func (d *deployment) testManyNotifications(t *testing.T) {
@@ -240,7 +288,7 @@ func (d *deployment) start(t *testing.T, function, firestore string, log io.Writ
 	address := listener.Addr().String()
 	check(t, listener.Close())
 	cmd := d.command(t.Context(), function, stagedLogKey, "PORT="+strings.TrimPrefix(address, "127.0.0.1:"),
-		"FIRESTORE_EMULATOR_HOST="+firestore, "FIREBASE_AUTH_EMULATOR_HOST="+d.google)
+		"FIRESTORE_EMULATOR_HOST="+firestore, "FIREBASE_AUTH_EMULATOR_HOST="+d.google, "PUBSUB_EMULATOR_HOST="+d.pubsub.Addr)
 	cmd.Stdout, cmd.Stderr = log, log
 	check(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() })
