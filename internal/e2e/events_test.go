@@ -152,13 +152,15 @@ func TestEventsOfATransferAndAnErasure(t *testing.T) {
 		receipt := alice.Buy(Apple, "coins_100")
 		alice.Verify(receipt).OK()
 		w.Player("bob").Wallet().OK()
-		w.Nobody().Call("chargeCoins", Fields{"uid": "alice", "idempotencyKey": "chat", "amount": 30, "reason": "chat", "reserveSeconds": 60}).OK()
+		w.Nobody().Call("chargeCoins", Fields{"uid": "alice", "idempotencyKey": "chat", "amount": 30, "reason": "chat", "reserveSeconds": 60,
+			"metadata": Fields{"message": "m1"}}).OK()
 		wantInEvent(t, next("purchase alice 100 0", "charge alice -30 0")[1], `{"settleBy": "2026-06-01T12:01:00Z", "reason": "chat"}`)
 
 		w.Operator("support").Call("adminTransfer", Fields{"from": "alice", "to": "bob", "idempotencyKey": "move", "reason": "lost"}).OK()
 		wantInEvent(t, next("transfer alice -70 0", "transfer bob 70 0")[1], `{"from": "alice", "to": "bob", "balances": {"coins": {"paid": 70, "free": 0}}}`)
 		w.Nobody().Call("settleCharge", Fields{"uid": "alice", "idempotencyKey": "chat", "amount": 10}).OK()
-		next("reversal bob 20 0")
+		// The charge has another id in this wallet, so only these tell a listener what the coins came back from.
+		wantInEvent(t, next("reversal bob 20 0")[0], `{"reason": "chat", "metadata": {"message": "m1"}}`)
 
 		for range 2 {
 			w.Nobody().Call("eraseWallet", Fields{"uid": "bob"}).OK()
@@ -197,7 +199,7 @@ items: {rent: {price: {lives: 2}, entitlement: ep12, lasts: 72h}}`)
 		refund(w, receipt, 0) // a minute later
 		w.Deliver()
 		events = next("reversal alice 30 0", "refund alice -300 0")
-		wantInEvent(t, events[0], `{"reverses": %q}`, charge.Result.Text("entryId"))
+		wantInEvent(t, events[0], `{"reverses": %q, "reason": "chat"}`, charge.Result.Text("entryId"))
 		if events[1].Get("entitlements.vip.active") != false {
 			t.Errorf("the refund doesn't say that the pass has ended: %v", events[1])
 		}

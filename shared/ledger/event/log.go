@@ -74,12 +74,13 @@ func (l *Log) Wrote(uid, id string, e wallet.Entry, after wallet.Balances) {
 
 // describe copies the details of an operation's first entry.
 func (d *draft) describe(id string, e wallet.Entry) {
-	d.EntryID, d.Reason, d.Metadata, d.Reverses = id, e.Reason, json.RawMessage(e.Metadata), e.Reverses
-	d.ExpiresAt, d.SettleBy = e.ExpiresAt, e.SettleBy
-	d.describeGoods(e)
+	d.EntryID, d.Reverses, d.ExpiresAt, d.SettleBy = id, e.Reverses, e.ExpiresAt, e.SettleBy
+	d.describePurpose(e)
 }
 
-func (d *draft) describeGoods(e wallet.Entry) {
+// describePurpose copies what an operation was for. A reversal repeats that of the operation which it undoes.
+func (d *draft) describePurpose(e wallet.Entry) {
+	d.Reason, d.Metadata = e.Reason, json.RawMessage(e.Metadata)
 	if e.ReceiptID != "" {
 		return // its lines are products, and Purchased describes them
 	}
@@ -137,7 +138,7 @@ func (d *draft) store(tx *doc.Tx, nonce string) {
 	d.Settlement = shown(d.settlement.NonZero())
 	if d.Reverses != "" {
 		if undone := doc.Peek[wallet.Entry](tx, doc.PathOf(wallet.Under(d.UID, wallet.Entries), d.Reverses)); undone != nil {
-			d.describeGoods(*undone)
+			d.describePurpose(*undone)
 		}
 	}
 	d.Entitlements = map[string]Entitlement{}
