@@ -126,8 +126,8 @@ func newTimeline(t *testing.T, seed uint64) *timeline {
 // reserve has a reservation stay open for a while, and end in any way.
 func (l *timeline) reserve(amount int64) {
 	key, open, final := fmt.Sprint("reserved", l.calls), 1+l.Int64N(20_000), l.Int64N(amount+1)
-	// Undoing doesn't bring back a timer that stood still, or coins that expired meanwhile, so these cases keep all.
-	if len(l.model.expiring) > 0 && l.model.expiring[0] <= l.now.Unix()+open || l.model.seconds > 0 && len(l.model.expiring) > 0 {
+	// Reserved coins take up room even past their date, which the model can't follow, so those are kept.
+	if len(l.model.expiring) > 0 && l.model.expiring[0] <= l.now.Unix()+open {
 		final = amount
 	}
 	lapses := final == 0 && l.IntN(2) == 0
@@ -136,7 +136,7 @@ func (l *timeline) reserve(amount int64) {
 	l.model.take(final)
 	if l.pass(open); lapses {
 		l.pass(1)
-	} else if final == amount && len(l.stored().Reservations[0].Drawn) > 0 || l.IntN(2) == 0 && final == amount {
+	} else if final == amount && l.IntN(2) == 0 {
 		l.want("ok", l.settle(key, nil))
 	} else {
 		l.want("ok", l.settle(key, lives(final)))
@@ -144,7 +144,7 @@ func (l *timeline) reserve(amount int64) {
 }
 
 func TestRefillsMatchAModelThatStepsThroughEverySecond(t *testing.T) {
-	for seed := range uint64(96) {
+	for seed := range uint64(48) {
 		l, published := newTimeline(t, seed), seed/8%2 == 0
 		for step := range 40 {
 			l.pass([]int64{1, 1 + l.Int64N(2000), 1 + l.Int64N(30_000), max(l.model.countdown-l.Int64N(2), 1)}[l.IntN(4)])

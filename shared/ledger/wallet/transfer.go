@@ -62,7 +62,10 @@ func (t Tx) Transfer(fromUID, toUID, id string) (Balances, error) {
 	t.writeOperation(toUID, to, id, received)
 	for i, r := range open {
 		charges[i][0].Origin = &Position{to.ReceivedSeq, charges[i][0].position().At}
-		charges[i][0].Content, charges[i][0].Attempt = "", ""
+		for j := range charges[i] { // free text may name the player, and erasing the old wallet wouldn't reach it here
+			e := &charges[i][j]
+			e.Reason, e.Metadata, e.Content, e.Attempt = "", "", "", ""
+		}
 		t.writeOperation(toUID, to, MovedID(id, r.EntryID), charges[i])
 		to.reserve(MovedID(id, r.EntryID), charges[i], r.Withheld)
 	}
