@@ -17,6 +17,7 @@ type running struct {
 	// with an expiry or received by a transfer, less those that have expired.
 	mayExpire int64
 	standing  standing
+	refilled  bool
 }
 
 // replay checks the entries up to the wallet's seq, and returns the next.
@@ -49,6 +50,8 @@ func replay(v *view, path doc.Path, w *wallet, stream iter.Seq[entry]) (beyond e
 			}
 		case "expiry":
 			checkExpiry(v, e, before)
+		case "refill":
+			checkRefill(v, e, before.coins)
 		case "reversal":
 			// A server's settlement may give part of a charge back, and an operator the rest.
 			by, _, _ := strings.Cut(e.path.ID(), "-")
@@ -58,13 +61,14 @@ func replay(v *view, path doc.Path, w *wallet, stream iter.Seq[entry]) (beyond e
 			reversed[by+e.Reverses] = true
 		}
 		seq, format = max(seq, e.Seq), e.Format
-		balances[e.Currency] = running{before.plus(e.coins()), e, before.mayExpireAfter(e), before.standing.after(e)}
+		balances[e.Currency] = running{before.plus(e.coins()), e, before.mayExpireAfter(e), before.standing.after(e), before.refilled || e.Kind == "refill"}
 	}
 	if seq < w.Seq {
 		v.report("seq", path, "entries %d to %d are missing", seq+1, w.Seq)
 	}
 
 	checkExpiring(v, path, w, balances)
+	checkTimers(v, path, w, balances)
 	checkDebtSince(v, path, w, format)
 	for _, currency := range slices.Sorted(maps.Keys(balances)) {
 		checkNoTrace(v, path, currency, balances[currency].standing)

@@ -32,12 +32,21 @@ func checkEntitlement(v *view, path doc.Path) {
 	}
 	uid, name := path.Parent().ID(), path.ID()
 	for _, c := range e.Causes {
-		if c.LicenseID == "" && c.ReceiptID == "" && !strings.HasPrefix(c.EntryID, counted) && !bought(v, uid, c.EntryID, name) {
+		switch {
+		case c.LicenseID != "":
+			if !licensed(v, uid, c, name) {
+				v.report("entitlement", path, "the license %q doesn't give it to this wallet, or not for so long", c.LicenseID)
+			}
+		case c.ReceiptID != "":
+			checkPassCause(v, path, c)
+		case strings.HasPrefix(c.EntryID, counted):
+		case !bought(v, uid, c.EntryID, name):
 			v.report("entitlement", path, "the entry %q didn't buy it or bring it", c.EntryID)
-		} else if c.LicenseID != "" && !licensed(v, uid, c, name) {
-			v.report("entitlement", path, "the license %q doesn't give it to this wallet, or not for so long", c.LicenseID)
+		default:
+			checkTimedCause(v, path, c)
 		}
 	}
+	checkQueue(v, path, e.Causes)
 	latest := slices.MaxFunc(e.Causes, func(a, b cause) int { return end(a.ExpiresAt).Compare(end(b.ExpiresAt)) })
 	if !e.ExpiresAt.Equal(latest.ExpiresAt) {
 		v.report("entitlement", path, "its expiry is not the latest of its causes'")
@@ -87,15 +96,13 @@ func (s stop) owns(v *view, name string) bool {
 
 // mayOwn is owns, but also true if the entry may be among the causes that are only counted.
 func (s stop) mayOwn(v *view, name string) bool {
-	return s.owns(v, name) || stop{s.holders, counted}.owns(v, name)
+	return s.owns(v, name) || stop{s.holders, counted}.owns(v, name) || stop{s.holders, counted + "-until"}.owns(v, name)
 }
 
 // checkUnlocked checks that what an entry unlocked is still owned, by this wallet
-// or by the one that transfers took it to. Only a reversal or a later import takes it away.
+// or by the one that transfers took it to. Only a reversal or a later import takes it away,
+// and access that has ended may be forgotten.
 func checkUnlocked(v *view, e entry) {
-	if !e.UnlocksUntil.IsZero() || slices.ContainsFunc(e.Lines, func(l line) bool { return !l.Until.IsZero() || l.Millis > 0 }) {
-		return // a cause that has ended may be dropped
-	}
 	names, here := e.unlocked(), stop{[]string{e.uid()}, e.path.ID()}
 	loadEntitlements(v, e.uid(), names)
 	if names = slices.DeleteFunc(names, func(name string) bool { return here.mayOwn(v, name) }); len(names) == 0 {
@@ -116,6 +123,9 @@ func checkUnlocked(v *view, e entry) {
 		return correctionsOf(v, s.holders[0]).lastImport > arrived
 	}
 	for _, name := range names {
+		if mayHaveEnded(v, stops[len(stops)-1].holders, name, e.endOf(name)) {
+			continue
+		}
 		if !correctionsOf(v, e.uid()).reversed[e.path.ID()] && (e.Kind != "import" || !slices.ContainsFunc(stops, importedLater)) {
 			v.report("entitlement", e.path, "it unlocked %q, and the entitlement is gone", name)
 		}

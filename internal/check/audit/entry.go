@@ -24,11 +24,7 @@ func checkEntry(v *view, path doc.Path) {
 	case "spend", "charge":
 		checkPrice(v, e, first)
 		checkReserved(v, e)
-	case "settlement", "expiry": // replay judges these by the balance that they met
-	case "refill":
-		if e.Paid != 0 || e.Free < 1 {
-			v.report("refill", path, "it changes the balance by %v, and a refill gives free coins only", e.coins())
-		}
+	case "settlement", "expiry", "refill": // replay judges these by the balance that they met
 	case "import": // the previous backend's word, which may be anything
 	case "grant":
 		if e.Paid != 0 || takes || !gives && len(e.Unlocks) == 0 {
@@ -36,6 +32,9 @@ func checkEntry(v *view, path doc.Path) {
 		}
 		if !e.ExpiresAt.IsZero() && !e.ExpiresAt.After(e.At) {
 			v.report("grant", path, "its coins had expired when they were given")
+		}
+		if !e.UnlocksUntil.IsZero() && !e.UnlocksUntil.After(e.At) {
+			v.report("grant", path, "its access had ended when it was given")
 		}
 	case "adjustment":
 		if e.Paid > 0 || gives == takes {

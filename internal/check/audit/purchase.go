@@ -112,6 +112,7 @@ func checkRecord(v *view, path doc.Path) {
 		v.report("purchase", path, "it needs one credit and then its corrections, numbered %d to %d; %d entries were found", first, r.Entries, len(found))
 	}
 	checkWorth(v, path, r)
+	checkPasses(v, path, r)
 	if r.Store == "google_play" && r.Kind == "one_time" && r.OrderID != "" {
 		key := sha256.Sum256(fmt.Appendf(nil, "11:google_play5:order%d:%s", len(r.OrderID), r.OrderID))
 		if o := get[order](v, pathOf(orders, fmt.Sprintf("%x", key))); o == nil || o.Credited != r.ID {

@@ -40,6 +40,9 @@ func checkReversal(v *view, e entry) {
 	}
 	m, returned := markerOf(v, e.uid(), e.Reverses), returnOf(v, e.uid(), e.Reverses)
 	isReturn := returned != nil && returned[0].path.ID() == e.path.ID()
+	if !e.Due.IsZero() && (!e.Due.Equal(undone[0].SettleBy) || e.Due.After(e.At)) {
+		v.report("reservation", e.path, "it ends a reservation at another time than its deadline")
+	}
 	if isReturn && !maps.Equal(changed, sum(undone).negated()) {
 		checkPartialReturn(v, e, undone, m)
 		return

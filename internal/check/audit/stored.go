@@ -113,12 +113,24 @@ type wallet struct {
 
 	Reservations []reservation `firestore:"reservations"`
 	Reserving    bool          `firestore:"reserving"`
+
+	Refills map[string]timer `firestore:"refills"`
+}
+
+// timer is the clock of a currency that refills.
+type timer struct {
+	Amount  int64     `firestore:"amount"`
+	UpTo    int64     `firestore:"upTo"`
+	Seconds int64     `firestore:"seconds"` // zero if it goes by the calendar
+	At      time.Time `firestore:"at"`
+	NextAt  time.Time `firestore:"nextAt"`
 }
 
 type reservation struct {
 	EntryID  string           `firestore:"entryId"`
 	SettleBy time.Time        `firestore:"settleBy"`
 	Amounts  map[string]int64 `firestore:"amounts"`
+	Withheld map[string]int64 `firestore:"withheld"`
 }
 
 type expiring struct {
@@ -163,9 +175,15 @@ type entryFields struct {
 	Reverses     string     `firestore:"reverses"`
 	UnlocksUntil time.Time  `firestore:"unlocksUntil"`
 	SettleBy     time.Time  `firestore:"settleBy"`
-	Origin       *struct{}  `firestore:"origin"`     // set on a reservation that a transfer brought
 	PaidBefore   *int64     `firestore:"paidBefore"` // of a transfer into the wallet
-	Attempt      string     `firestore:"attempt"`    // for an operator's entry, the id of its audit row
+	Due          time.Time  `firestore:"dueAt"`
+	UpTo         int64      `firestore:"upTo"`
+	Origin       *origin    `firestore:"origin"`  // set on a reservation that a transfer brought
+	Attempt      string     `firestore:"attempt"` // for an operator's entry, the id of its audit row
+}
+
+type origin struct {
+	At time.Time `firestore:"at"`
 }
 
 // taken is what a spend or a charge cost, apart from what it gave.
@@ -224,7 +242,16 @@ type credit struct {
 		Worth coins `firestore:"worth"`
 		Net   coins `firestore:"net"`
 	} `firestore:"others"`
-	Entitlements []string `firestore:"entitlements"`
+	Entitlements []string  `firestore:"entitlements"`
+	Passes       []pass    `firestore:"passes"`
+	At           time.Time `firestore:"at"`
+}
+
+// pass is the time that a purchase gave, and what refunds have left of it, in milliseconds.
+type pass struct {
+	Entitlement string `firestore:"entitlement"`
+	Worth       int64  `firestore:"worth"`
+	Net         int64  `firestore:"net"`
 }
 
 // amounts returns what the purchase was worth, and what refunds have left of that.
@@ -267,6 +294,8 @@ type cause struct {
 	LicenseID string    `firestore:"licenseId"`
 	EntryID   string    `firestore:"entryId"`
 	ExpiresAt time.Time `firestore:"expiresAt"`
+	From      time.Time `firestore:"from"` // set on a pass
+	Millis    int64     `firestore:"millis"`
 }
 
 type license struct {

@@ -37,17 +37,24 @@ type world struct {
 	ticks  atomic.Int64
 }
 
-func newWorld(t *testing.T, d db.DB) *world {
+func newWorld(t *testing.T, d db.DB) *world { return newWorldWith(t, d, "") }
+
+// newWorldWith has more currencies.
+func newWorldWith(t *testing.T, d db.DB, currencies string) *world {
 	cfg, err := configfile.Parse([]byte(strings.NewReplacer(
 		"\nproducts:\n", `
-currencies: {gold: {}}
+currencies: {gold: {}, `+currencies+`}
 products:
   starter: {kind: permanent, paid: 70, entitlement: badge}
   chest: {paid: {coins: 100, gold: 10}, bonus: {gold: 500}}
+  season: {paid: 100, entitlement: vip, lasts: 30d}
 `, "\nitems:\n", `
 items:
   gold_pack: {price: 50, gives: {gold: 1000}, repeatable: true, limit: {count: 3, per: day}}
   castle: {price: {coins: 10, gold: 400}}
+  vip_day: {price: 0, repeatable: true, entitlement: vip, lasts: 1d}
+  vip_moment: {price: 0, repeatable: true, entitlement: vip, lasts: 1s}
+  rent: {price: 0, entitlement: episode, lasts: 1h}
 `).Replace(string(coinledger.ExampleConfig))))
 	must(t, err)
 	w, start := &world{t: t}, time.Now()
