@@ -6,14 +6,15 @@ import (
 	"slices"
 )
 
-// The currencies, as indexes. Candy is the one that ends.
+// The currencies, as indexes. Candy is the one that ends, and lives refill.
 const (
 	coin = iota
 	gold
 	candy
+	life
 )
 
-var currencies = [...]string{coin: "coins", gold: "gold", candy: "candy"}
+var currencies = [...]string{coin: "coins", gold: "gold", candy: "candy", life: "lives"}
 
 // amount is a number of each currency.
 type amount [len(currencies)]int64

@@ -16,7 +16,7 @@ func (w *world) judgeBalance(r *request, a answer, changedAt time.Time) {
 		since = changedAt
 	}
 	shown := func(b balances) bool {
-		return b.totals() == a.Balances && (r.function != "getWallet" || b.paid() == a.PaidBalances)
+		return b.totals() == a.Balances && (r.function != "getWallet" && r.function != "readWallet" || b.paid() == a.PaidBalances)
 	}
 	if books := w.wallet(r.uid); a.ok() && !w.had(books, r, since, shown) {
 		w.fail("%s told %s a balance of %v, and it is %v", r.function, r.uid, a.Balances, books.balance)
@@ -26,12 +26,17 @@ func (w *world) judgeBalance(r *request, a answer, changedAt time.Time) {
 // judgePrices checks that a price list is that of one edition at one moment.
 func (w *world) judgePrices(r *request, a answer) {
 	lists := func(e edition, at time.Time) bool {
-		for id, price := range a.Prices {
-			if i, _ := e.item(id, at); i.price != price {
+		listed := 0
+		for id := range e.shop().items {
+			i, _ := e.item(id, at)
+			price, shown := a.Prices[id]
+			if shown != e.available(i, at) || shown && price != i.price {
 				return false
+			} else if shown {
+				listed++
 			}
 		}
-		return len(a.Prices) == len(e.shop().items)
+		return len(a.Prices) == listed
 	}
 	if !slices.ContainsFunc(w.pricedBy(r), func(e edition) bool { return lists(e, r.began) || lists(e, w.now()) }) {
 		w.fail("getWallet showed the prices %v, which are not in force", a.Prices)
@@ -134,7 +139,7 @@ func (w *world) judgeOrder(r *request, a answer, landedBefore bool) {
 		}
 	case a.reason == "already_reversed" && o.undoes == nil:
 		w.count("books: repeat of a reversed order")
-		if landed == nil || !landed.same(o) || !landed.reversed {
+		if !w.closedKeys[o.slot()] && (landed == nil || !landed.same(o) || !landed.undoneBy(w.now())) {
 			w.fail("promise 4: %s %q was answered already_reversed, which is not so", o.function, o.key)
 		}
 		return
@@ -156,7 +161,8 @@ func (w *world) judgeOrder(r *request, a answer, landedBefore bool) {
 
 // refundedBefore reports whether an order's price had been given back when a request began.
 func (o *order) refundedBefore(r *request) bool {
-	return o.reversed && o.reversedAt.Before(r.began) && (o.function == "spendCoins" || o.function == "chargeCoins")
+	lapsed := !o.settleBy.IsZero() && o.lapsedBy(r.began)
+	return (o.reversed && o.reversedAt.Before(r.began) || lapsed) && (o.function == "spendCoins" || o.function == "chargeCoins")
 }
 
 // reportedBy reports whether an answer says what an order did when it landed.

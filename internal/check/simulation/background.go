@@ -111,8 +111,13 @@ func (w *world) pass(d time.Duration) {
 // nextEdge returns a moment ahead at which a price, a limit or a balance changes.
 func (w *world) nextEdge() time.Time {
 	midnight := w.now().Truncate(day).Add(day)
-	edges := []time.Time{w.calendar.candyEnds, midnight, midnight.Add(-9 * time.Hour), w.nextSaleEdge()}
-	for _, l := range w.wallet(w.focus.user.uid).lots {
+	edges := []time.Time{w.calendar.candyEnds, midnight, midnight.Add(-9 * time.Hour), w.nextSaleEdge(), w.calendar.release, w.calendar.withdrawal}
+	books := w.wallet(w.focus.user.uid)
+	edges = append(edges, books.timer.next, books.accessUntil("vip"), books.accessUntil("episode"))
+	for _, o := range books.open {
+		edges = append(edges, o.settleBy)
+	}
+	for _, l := range books.lots {
 		edges = append(edges, l.at)
 	}
 	return pick(w.dice, slices.DeleteFunc(edges, func(at time.Time) bool { return !at.After(w.now()) || at.Sub(w.now()) > 2*day })...)

@@ -26,6 +26,7 @@ type product struct {
 	terms
 	firstBonus  amount
 	entitlement string
+	lasts       time.Duration // of a pass
 	plans       map[string]terms
 }
 
@@ -33,7 +34,12 @@ type item struct {
 	price, gives                     amount
 	repeatable, paidOnly, serverOnly bool
 	limit                            int64
-	per                              time.Duration // a day or a week; zero is for ever
+	per                              time.Duration // a day or a week; zero is for ever. In a group, a length
+	group                            string
+
+	entitlement, requires    string // among timedNames
+	lasts                    time.Duration
+	awaitsRelease, withdrawn bool // it has the calendar's from, or its until
 }
 
 // shop is the products and items of one edition, outside sales.
@@ -55,6 +61,7 @@ var firstShop = shop{
 			"P2W":  {paid: amount{653}, bonus: amount{5}},
 		}},
 		"gold_pass":  {kind: subscription, terms: terms{paid: amount{701, 211}, bonus: amount{13, 0, 17}}, firstBonus: amount{gold: passBonus}, entitlement: "gold"},
+		"season":     {kind: consumable, terms: terms{paid: amount{61}}, entitlement: "vip", lasts: 2 * day},
 		"remove_ads": {kind: permanent, entitlement: "no_ads"},
 		"starter":    {kind: permanent, terms: terms{paid: amount{41, 203}, bonus: amount{candy: 19}}, firstBonus: amount{gold: 37}, entitlement: "starter"},
 	},
@@ -70,6 +77,16 @@ var firstShop = shop{
 		"mask":      {price: amount{coin: 5, candy: 15}, repeatable: true},
 		"ticket":    {price: amount{45}, gives: amount{5}, repeatable: true, paidOnly: true},
 		"gacha":     {price: amount{60}, repeatable: true, paidOnly: true, serverOnly: true},
+
+		"play":         {price: amount{life: 1}, repeatable: true},
+		"heart":        {price: amount{10}, gives: amount{life: 2}, repeatable: true},
+		"daily":        {gives: amount{20}, repeatable: true, requires: "vip", limit: 1, per: day},
+		"vip_day":      {price: amount{25}, repeatable: true, entitlement: "vip", lasts: day},
+		"episode":      {price: amount{14}, entitlement: "episode", awaitsRelease: true},
+		"episode_rent": {price: amount{8}, entitlement: "episode", lasts: 9 * time.Hour},
+		"episode_wait": {entitlement: "episode", lasts: 2 * time.Hour, limit: 1, per: 11 * time.Hour, group: "series"},
+		"sequel_wait":  {entitlement: "sequel", lasts: 2 * time.Hour, limit: 1, per: 11 * time.Hour, group: "series"},
+		"apology":      {gives: amount{30}, repeatable: true, limit: 1, withdrawn: true},
 	},
 }
 
@@ -93,7 +110,7 @@ func (s shop) extended() shop {
 	return s
 }
 
-// repriced changes prices, a limit, and what some products give.
+// repriced changes prices, a limit, and what some products give. Its edition has another refill too.
 func (s shop) repriced() shop {
 	s = shop{maps.Clone(s.products), maps.Clone(s.items)}
 	for _, id := range []string{"coins_100", "gold_pass", "starter"} {
@@ -130,24 +147,31 @@ var playPlans = map[string][]string{
 	newProduct:   {"buy"},
 	"pass":       {"base", "base", "base", "base", "base", "long", "long", "later", "later", "unlisted"},
 	"gold_pass":  {"base", "base", "base", "later"},
+	"season":     {"buy"},
 	"remove_ads": {"buy"},
 	"starter":    {"buy"},
 }
 
 // calendar is the dates in a world's catalogs.
 type calendar struct {
-	zone      *time.Location // one without daylight saving time
-	candyEnds time.Time
-	saleEdges []time.Time // the first sale's start, its end, the next one's start, and so on
+	zone                *time.Location // one without daylight saving time
+	candyEnds           time.Time
+	release, withdrawal time.Time
+	saleEdges           []time.Time // the first sale's start, its end, the next one's start, and so on
 }
 
 func newCalendar(d dice) *calendar {
 	hours := func(least, most int) time.Duration { return time.Duration(least+d.IntN(most-least)) * time.Hour }
 	c := &calendar{zone: pick(d, time.UTC, time.FixedZone("Asia/Seoul", 9*60*60)), candyEnds: epoch.Add(hours(48, 600))}
+	c.release, c.withdrawal = epoch.Add(hours(1, 200)), epoch.Add(hours(1, 200))
 	for at := epoch.Add(-hours(0, 72)); at.Before(epoch.Add(longestLife)) || len(c.saleEdges)%2 == 1; at = at.Add(hours(12, 84)) {
 		c.saleEdges = append(c.saleEdges, at)
 	}
 	return c
+}
+
+func (c *calendar) available(i item, at time.Time) bool {
+	return (!i.awaitsRelease || !at.Before(c.release)) && (!i.withdrawn || at.Before(c.withdrawal))
 }
 
 // window numbers the local day or week of a moment. Go's zero time is a Monday.

@@ -13,14 +13,30 @@ import (
 // The model's own reading of the documents.
 type (
 	walletDoc struct {
-		Balances map[string]coins `firestore:"balances"`
-		Expiring []struct {
-			Currency  string    `firestore:"currency"`
-			Amount    int64     `firestore:"amount"`
-			ExpiresAt time.Time `firestore:"expiresAt"`
-		} `firestore:"expiring"`
-		MovingTo    string    `firestore:"movingTo"`
-		MovingSince time.Time `firestore:"movingSince"`
+		Balances    map[string]coins `firestore:"balances"`
+		Expiring    []lotDoc         `firestore:"expiring"`
+		MovingTo    string           `firestore:"movingTo"`
+		MovingSince time.Time        `firestore:"movingSince"`
+
+		Reservations []reservationDoc `firestore:"reservations"`
+		Refills      map[string]struct {
+			Amount int64     `firestore:"amount"`
+			UpTo   int64     `firestore:"upTo"`
+			At     time.Time `firestore:"at"`
+			NextAt time.Time `firestore:"nextAt"`
+		} `firestore:"refills"`
+	}
+	reservationDoc struct {
+		EntryID  string    `firestore:"entryId"`
+		SettleBy time.Time `firestore:"settleBy"`
+	}
+	outcomeDoc struct {
+		Final *struct{} `firestore:"final"`
+	}
+	lotDoc struct {
+		Currency  string    `firestore:"currency"`
+		Amount    int64     `firestore:"amount"`
+		ExpiresAt time.Time `firestore:"expiresAt"`
 	}
 	entry struct {
 		Seq       int64     `firestore:"seq"`
@@ -32,6 +48,7 @@ type (
 		ReceiptID string    `firestore:"receiptId"`
 		At        time.Time `firestore:"at"`
 		Due       time.Time `firestore:"dueAt"`
+		Reverses  string    `firestore:"reverses"`
 	}
 	recordDoc struct {
 		Owner      string   `firestore:"owner"`
@@ -44,6 +61,9 @@ type (
 			Others map[string]struct {
 				Worth coins `firestore:"worth"`
 			} `firestore:"others"`
+			Passes []struct {
+				Net int64 `firestore:"net"`
+			} `firestore:"passes"`
 		} `firestore:"credit"`
 	}
 	planDoc struct {
@@ -112,21 +132,29 @@ func (w *world) judgeCommit(ctx context.Context, writes []doc.Write) {
 	w.judgeEvents(c)
 	for _, d := range c["coinWallets"] {
 		books := w.wallet(d.wallet)
-		books.history = append(books.history, pastHoldings{books.holdings, w.now()})
+		books.history = append(books.history, w.stateOf(books))
+		w.beginRefilling(r, books, decode[walletDoc](w, d.Snapshot))
 	}
-	// What has expired is written off before a wallet moves.
-	expiries, others := leadingExpiries(w.postings(r, c))
-	w.judgeEntries(r, c, expiries, nil)
+	// A wallet is brought up to the present before it moves.
+	overdue, others := w.overdue(r, w.postings(r, c))
+	w.judgeEntries(r, c, overdue, nil)
 	transferred := map[string]balances{}
 	for _, d := range c["coinWallets"] {
 		if to := decode[walletDoc](w, d.Snapshot).MovingTo; to != "" && to != w.wallet(d.wallet).movingTo {
-			transferred[to], transferred[d.wallet] = w.wallet(d.wallet).balance, w.wallet(d.wallet).balance.negated()
+			moved := w.wallet(d.wallet).balance.plus(w.wallet(d.wallet).reserved())
+			transferred[to], transferred[d.wallet] = moved, moved.negated()
 			w.beginMove(r, d.wallet, to, decode[walletDoc](w, d.Snapshot).MovingSince)
 		}
 	}
+	w.carryAccess(c)
 	w.judgeFirstPlans(c)
 	changed := w.judgeOwners(r, c)
-	w.judgeEntries(r, c, others, transferred)
+	w.judgeEntries(r, c, w.settling(r, c, others), transferred)
+	for _, d := range c["coinReceipts"] {
+		if pay := w.payments[d.Path.ID()]; pay != nil {
+			w.followPass(pay, decode[recordDoc](w, d.Snapshot))
+		}
+	}
 	for _, pay := range changed {
 		if pay.formerNet != (balances{}) || !pay.plausible() {
 			w.fail("promise 1: %s is worth %v with refunds of %v, and its entries add up to %v", pay.name, pay.given, pay.refunds, pay.net)
@@ -134,6 +162,7 @@ func (w *world) judgeCommit(ctx context.Context, writes []doc.Write) {
 	}
 	for _, d := range c["coinWallets"] {
 		w.judgeWallet(r, d.wallet, decode[walletDoc](w, d.Snapshot))
+		w.judgeAccess(ctx, d.wallet)
 	}
 }
 
@@ -146,6 +175,8 @@ func (w *world) judgeWallet(r *request, id string, stored walletDoc) {
 		w.fail("promise 5: %s has %v, and should have %v", id, got.balance, want.balance)
 	}
 	w.judgeHoldings(id, want, got)
+	w.judgeReservations(r, id, stored)
+	w.endRefilling(id)
 	if left := w.expired(want.holdings, r.began); left != (balances{}) {
 		w.fail("%s was written, and keeps %v that have expired", id, left)
 	}

@@ -3,6 +3,7 @@ package simulation
 import (
 	"cmp"
 	"slices"
+	"time"
 )
 
 // posting is one operation on a wallet: an entry for each currency that it changes.
@@ -11,7 +12,12 @@ type posting struct {
 	wallet, id string
 	entries    []entry
 	change     balances
+	drawn      []lot
+	settles    balances // what a settlement should give back by it
 }
+
+// effective is when an entry took effect, which for time's own work is before it was written.
+func (e entry) effective() time.Time { return cmp.Or(e.Due, e.At) }
 
 func (w *world) changeOf(e entry) (change balances) {
 	change[w.currency(e.Currency)] = coins{e.Paid, e.Free}
@@ -31,13 +37,17 @@ func (w *world) postings(r *request, c commit) (postings []posting) {
 		case e.At.Before(r.began) || e.At.After(w.now()):
 			w.fail("%s is dated %v, outside its request", d.Path, e.At)
 		default:
-			singles = append(singles, posting{e, d.wallet, d.Path.ID(), []entry{e}, w.changeOf(e)})
+			drawn := w.holdingsOf(walletDoc{Expiring: decode[struct {
+				Drawn []lotDoc `firestore:"drawn"`
+			}](w, d.Snapshot).Drawn}).lots
+			singles = append(singles, posting{entry: e, wallet: d.wallet, id: d.Path.ID(), entries: []entry{e}, change: w.changeOf(e), drawn: drawn})
 		}
 	}
 	slices.SortFunc(singles, func(a, b posting) int { return cmp.Or(cmp.Compare(a.wallet, b.wallet), cmp.Compare(a.Seq, b.Seq)) })
 	for _, p := range singles {
 		if i := len(postings) - 1; i >= 0 && p.wallet == postings[i].wallet && p.Operation == postings[i].id && p.Kind == postings[i].Kind {
 			postings[i].entries, postings[i].change = append(postings[i].entries, p.entry), postings[i].change.plus(p.change)
+			postings[i].drawn = append(postings[i].drawn, p.drawn...)
 		} else {
 			postings = append(postings, p)
 		}
@@ -45,16 +55,17 @@ func (w *world) postings(r *request, c commit) (postings []posting) {
 	return postings
 }
 
-// leadingExpiries parts the expiries that come first in their wallets from the rest.
-func leadingExpiries(postings []posting) (expiries, others []posting) {
+// overdue parts the entries that bring their wallets up to the present from the rest.
+func (w *world) overdue(r *request, postings []posting) (overdue, others []posting) {
 	for _, p := range postings {
-		if p.Kind == "expiry" && (len(others) == 0 || others[len(others)-1].wallet != p.wallet) {
-			expiries = append(expiries, p)
+		byItself := p.Kind == "expiry" || p.Kind == "refill" || p.Kind == "settlement" || w.released(r, p) != nil
+		if byItself && (len(others) == 0 || others[len(others)-1].wallet != p.wallet) {
+			overdue = append(overdue, p)
 		} else {
 			others = append(others, p)
 		}
 	}
-	return expiries, others
+	return overdue, others
 }
 
 func (w *world) judgeEntries(r *request, c commit, postings []posting, transferred map[string]balances) {
@@ -66,19 +77,35 @@ func (w *world) judgeEntries(r *request, c commit, postings []posting, transferr
 				w.fail("promise 5: entry %d of %s has the number %d", len(books.entries), p.wallet, e.Seq)
 			}
 		}
+		changesLives := p.change[life].total() != 0 && p.Kind != "refill"
+		if changesLives {
+			w.judgeRefills(p.wallet, p.effective())
+		}
 		want := p.change // the journal judges what no request asked for
 		switch p.Kind {
 		case "transfer":
 			want = transferred[p.wallet]
 		case "settlement":
 			w.count("books: settlement")
+			books.hasOwed = true
 			if len(p.entries) > 1 || p.change.totals() != (amount{}) {
 				w.fail("a settlement changes the total of %s by %v", p.wallet, p.change)
 			}
 		case "expiry":
 			w.expire(books, p)
+		case "refill":
+			w.takeRefill(books, p)
 		case "spend", "charge", "grant", "adjustment", "reversal":
-			want = w.land(r, c, p)
+			if o := w.released(r, p); o != nil {
+				want = w.release(o, p)
+			} else if len(transferred) > 0 {
+				want = w.crossing(p)
+			} else if r.settlement != nil {
+				want = p.settles
+				w.giveBack(r.settlement, p)
+			} else {
+				want = w.land(r, c, p)
+			}
 		default:
 			want = w.follow(p)
 		}
@@ -86,6 +113,10 @@ func (w *world) judgeEntries(r *request, c commit, postings []posting, transferr
 			w.fail("promise 5: a %s entry of %s is for %v, and should be for %v", p.Kind, p.wallet, p.change, want)
 		}
 		books.balance = books.balance.plus(want)
+		books.hasOwed = books.hasOwed || amount{}.exceeds(books.balance.totals())
+		if changesLives && !books.timer.at.IsZero() {
+			w.wind(&books.timer, books.balance[life].total())
+		}
 	}
 }
 

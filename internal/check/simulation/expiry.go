@@ -88,28 +88,8 @@ func (w *world) expire(books *wallet, p posting) {
 	if p.Paid != 0 || p.Due.IsZero() || p.Due.After(p.At) {
 		w.fail("an expiry of %s takes %v that were due at %v", p.wallet, p.change, p.Due)
 	}
-	books.note(p.At, balances{})
-	books.drawLots(books.expiringBy(p.At).only(w.currency(p.Currency)))
-}
-
-// had reports whether a wallet met a condition in any state that it had since a
-// time. Coins count if they had not expired when the request began.
-func (w *world) had(books *wallet, r *request, since time.Time, meets func(balances) bool) bool {
-	met := func(h holdings) bool {
-		at := func(t time.Time) bool {
-			return !t.Before(r.began) && !t.After(w.now()) && meets(h.balance.plus(w.expired(h, t).negated()))
-		}
-		return at(r.began) || at(w.calendar.candyEnds) || slices.ContainsFunc(h.lots, func(l lot) bool { return at(l.at) })
-	}
-	for _, past := range slices.Backward(books.history) {
-		if !past.until.After(since) {
-			break
-		}
-		if met(past.holdings) {
-			return true
-		}
-	}
-	return met(books.holdings)
+	books.note(p.Due, balances{})
+	books.drawLots(books.expiringBy(p.Due).only(w.currency(p.Currency)))
 }
 
 func (w *world) cleanUp() bool {
@@ -120,6 +100,9 @@ func (w *world) cleanUp() bool {
 	for _, id := range sorted(w.wallets) {
 		if left := w.expired(w.wallets[id].holdings, r.began).totals(); left.exceeds(amount{}) {
 			w.fail("cleanupExpired left %s with %v that have expired", id, left)
+		}
+		if slices.ContainsFunc(w.wallets[id].open, func(o *order) bool { return o.lapsedBy(r.began) }) {
+			w.fail("cleanupExpired left %s with a reservation that has run out", id)
 		}
 	}
 	return true

@@ -28,6 +28,15 @@ func (j *journal) note(at time.Time, change balances, lots ...lot) *movement {
 	return j.movements[len(j.movements)-1]
 }
 
+// clone returns a journal to try things out on, and the copy of each movement.
+func (j *journal) clone() (journal, map[*movement]*movement) {
+	trial, copies := journal{unsure: j.unsure, giftTaken: j.giftTaken}, map[*movement]*movement{}
+	for _, m := range j.movements {
+		copies[m] = trial.note(m.at, m.change, slices.Clone(m.lots)...)
+	}
+	return trial, copies
+}
+
 // strikeOut undoes all or part of a movement. Coins that come back were never
 // taken, and coins that go are taken now.
 func (j *journal) strikeOut(m *movement, at time.Time, change balances, lots []lot) {
@@ -44,7 +53,7 @@ func (j *journal) strikeOut(m *movement, at time.Time, change balances, lots []l
 	}
 	for _, l := range lots {
 		into := side(l.amount)
-		into.lots = append(into.lots, l)
+		into.lots = append(slices.Clip(into.lots), l)
 		into.change[l.currency].Free += l.amount
 		change[l.currency].Free -= l.amount
 	}

@@ -14,6 +14,7 @@ type model struct {
 	payments       map[string]*payment    // by the id of their record
 	licenses       map[string]*purchase   // by the id of their license
 	landed         map[string]*order      // by slot
+	closedKeys     map[string]bool        // the slots that were settled for 0 before their charge came
 	tokenOwners    map[string]string      // an account token's uid
 	claims         []claim                // those refused for good, or never known to the store
 	firstPlans     map[string]string      // the Play base plan that each product was first sold under
@@ -32,7 +33,7 @@ func newModel() model {
 	return model{
 		wallets: map[string]*wallet{}, payments: map[string]*payment{}, licenses: map[string]*purchase{},
 		landed: map[string]*order{}, tokenOwners: map[string]string{}, firstPlans: map[string]string{}, erasedTokens: map[string]time.Time{},
-		used: map[operatorDay]amount{},
+		used: map[operatorDay]amount{}, closedKeys: map[string]bool{},
 	}
 }
 
@@ -40,7 +41,7 @@ type wallet struct {
 	holdings
 	journal
 	refunds      map[string][]*movement // by the id of their record
-	history      []pastHoldings
+	history      []state
 	entries      []entry
 	items        map[string]int       // how many orders have unlocked each
 	limited      []*order             // those with an item that has a limit
@@ -50,11 +51,24 @@ type wallet struct {
 	movingTo     string
 	emptiedAt    time.Time // when it last began to move
 	hasOwnToken  bool      // getWallet gave it out, and no move has taken it since
+	receivedAt   time.Time // when a transfer into it last ended
+	hasOwed      bool      // it, or a wallet that was transferred into it, has had a debt
+
+	open              []*order // its reservations
+	leaving, arriving []*order // those whose entries a transfer's commit has yet to show
+	causes            []*cause
+
+	timer          timer
+	timerWrittenAt time.Time
+	timerRule      refill
+	refilling      refilling
 }
 
-type pastHoldings struct {
-	holdings
-	until time.Time
+// lose takes away one order's claim to an item.
+func (w *wallet) lose(id string) {
+	if w.items[id]--; w.items[id] == 0 {
+		delete(w.items, id)
+	}
 }
 
 func (m *model) wallet(id string) *wallet {
@@ -93,7 +107,7 @@ func (w *world) beginMove(r *request, fromID, toID string, at time.Time) {
 		}
 	case o != nil && o.from == fromID && o.uid == toID && w.landed[o.slot()] == nil:
 		w.count("books: transfer")
-		w.landed[o.slot()], o.landedAt, o.changed = o, w.now(), from.balance
+		w.landed[o.slot()], o.landedAt, o.changed = o, w.now(), from.balance.plus(from.reserved())
 		maps.Copy(to.firstBonuses, from.firstBonuses)
 		w.countIf(len(from.lots) > 0, "books: expiring coins transferred")
 		from.tokens[fromID] = w.now()
@@ -111,7 +125,8 @@ func (w *world) beginMove(r *request, fromID, toID string, at time.Time) {
 	if nameless(toID) { // the entries follow, and a transfer has its own
 		to.holdings, to.journal, to.refunds, from.holdings = from.holdings, from.journal, from.refunds, holdings{}
 	} else {
-		to.note(at, from.balance, from.lots...)
+		w.moveReservations(from, toID, to.note(at, from.balance, from.lots...))
+		to.unsure = to.unsure || from.unsure
 		for id := range from.refunds {
 			to.refunds[id] = []*movement{nil, nil} // they aren't in its journal
 		}
@@ -132,8 +147,12 @@ func (w *world) endMove(fromID string) {
 	}
 	to.limited, from.limited = append(to.limited, from.limited...), nil
 	clear(from.items)
+	if to.receivedAt = w.now(); len(from.causes) > 0 {
+		w.fail("the move of %s left %s behind", fromID, from.causes[0].name)
+	}
 	if nameless(from.movingTo) {
 		maps.DeleteFunc(w.landed, func(slot string, _ *order) bool { return strings.HasPrefix(slot, fromID+"/") })
+		maps.DeleteFunc(w.closedKeys, func(slot string, _ bool) bool { return strings.HasPrefix(slot, fromID+"/") })
 	}
 	for _, p := range w.purchases {
 		if p.holder == fromID || slices.ContainsFunc(p.payments, func(pay *payment) bool { return pay.owner == fromID }) {

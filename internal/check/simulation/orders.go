@@ -19,18 +19,21 @@ type order struct {
 	paidOnly   bool
 	unlocks    []string
 	expiresAt  time.Time // of a grant's coins
+	vipUntil   time.Time // a grant's unlocksUntil
 	undoes     *order
 	entryNamed string // one of the entries of undoes
 
 	// These are no part of the content.
-	expectedTotal *amount
-	deadline      time.Time // a spend's expiresAt
-	operator      string
-	allowance     amount
-	dryRun        bool
+	expectedTotal  *amount
+	deadline       time.Time // a spend's expiresAt
+	operator       string
+	allowance      amount
+	dryRun         bool
+	reserveSeconds int
 
 	closed bool // it was refused because its deadline had passed
 	landing
+	fate
 }
 
 // landing is what an order did.
@@ -65,7 +68,8 @@ func (o *order) kind() string {
 
 func (o *order) same(other *order) bool {
 	return o.uid == other.uid && o.from == other.from && maps.Equal(o.items, other.items) && o.take == other.take && o.give == other.give &&
-		o.paidOnly == other.paidOnly && slices.Equal(o.unlocks, other.unlocks) && o.expiresAt.Equal(other.expiresAt) && o.entryNamed == other.entryNamed
+		o.paidOnly == other.paidOnly && slices.Equal(o.unlocks, other.unlocks) && o.expiresAt.Equal(other.expiresAt) && o.entryNamed == other.entryNamed &&
+		o.vipUntil.Equal(other.vipUntil)
 }
 
 // newKey sometimes repeats one, which the kinds of order must keep apart.
@@ -83,6 +87,9 @@ func (w *world) someAmount(most int64) (a amount) {
 			if w.percent(percent) {
 				a[c] = 1 + w.Int64N(most)
 			}
+		}
+		if w.percent(15) {
+			a[life] = 1 + w.Int64N(4)
 		}
 	}
 	return a
@@ -138,6 +145,9 @@ func (w *world) charge() bool {
 
 func (w *world) grant() bool {
 	o := &order{function: "grantCoins", key: w.newKey(), uid: w.someone().uid, give: w.someAmount(200), unlocks: w.someUnlocks()}
+	if o.unlocks == nil && w.percent(20) {
+		o.vipUntil = w.now().Add(pick(w.dice, 4*time.Millisecond, time.Hour, 3*day))
+	}
 	if w.percent(55) { // some share a date
 		o.expiresAt = pick(w.dice, w.now().Add(4*time.Second), w.now().Add(time.Hour), w.now().Add(3*day), w.now().Truncate(day).Add(2*day))
 	} else if len(o.unlocks) > 0 && w.percent(30) {
@@ -146,8 +156,10 @@ func (w *world) grant() bool {
 	return w.place(o)
 }
 
-func (w *world) transfer() bool {
-	o := &order{function: "adminTransfer", key: w.newID("key"), from: w.someone().uid, uid: w.someone().uid}
+func (w *world) transfer() bool { return w.transferFrom(w.someone().uid) }
+
+func (w *world) transferFrom(uid string) bool {
+	o := &order{function: "adminTransfer", key: w.newID("key"), from: uid, uid: w.someone().uid}
 	return o.from != o.uid && w.place(o)
 }
 
@@ -186,6 +198,9 @@ func (w *world) fields(o *order) object {
 	}
 	set(lines != nil, "items", lines)
 	set(o.unlocks != nil, "unlocks", o.unlocks)
+	set(!o.vipUntil.IsZero(), "unlocks", []string{"vip"})
+	set(!o.vipUntil.IsZero(), "unlocksUntil", o.vipUntil)
+	set(o.reserveSeconds > 0, "reserveSeconds", o.reserveSeconds)
 	set(o.paidOnly, "paidOnly", true)
 	set(o.dryRun, "dryRun", true)
 	set(o.expectedTotal != nil, "expectedTotal", o.expectedTotal)

@@ -133,6 +133,7 @@ func (w *world) getWallet(user *account) {
 		w.fail("getWallet of %s answered %s, with the account token %q", user.uid, a.reason, a.AccountToken)
 	}
 	w.judgeBalance(r, a, r.began)
+	w.judgeReserved(r, a)
 	if books := w.wallet(user.uid); a.ok() && !r.overtaken && books.movingTo == "" {
 		books.hasOwnToken = true
 	}

@@ -12,6 +12,8 @@ type quote struct {
 	owned                []string // items that are bought only once
 	unlocks              []string // those, and the order's own
 	limited              map[string]item
+	causes               []cause
+	requires             []string
 	refusals             []string
 }
 
@@ -31,7 +33,18 @@ func (w *world) quote(o *order, e edition, at time.Time) (q quote) {
 		if i.paidOnly {
 			q.paidOnly = q.paidOnly.plus(i.price, o.items[id])
 		}
-		if known && !i.repeatable {
+		refuse(!e.available(i, at), "not_available")
+		if i.requires != "" {
+			q.requires = append(q.requires, i.requires)
+		}
+		switch {
+		case i.lasts > 0 && i.repeatable:
+			q.causes = append(q.causes, cause{name: i.entitlement, from: at, length: i.lasts * time.Duration(o.items[id])})
+		case i.lasts > 0:
+			q.causes = append(q.causes, cause{name: i.entitlement, until: at.Add(i.lasts)})
+		case i.entitlement != "":
+			q.causes = append(q.causes, cause{name: i.entitlement, until: forGood})
+		case known && !i.repeatable:
 			q.owned = append(q.owned, id)
 		}
 		if i.limit > 0 {
@@ -43,14 +56,14 @@ func (w *world) quote(o *order, e edition, at time.Time) (q quote) {
 	}
 	q.unlocks = slices.Compact(slices.Sorted(slices.Values(slices.Concat(q.owned, o.unlocks))))
 	refuse(o.expectedTotal != nil && *o.expectedTotal != q.take, "price_changed")
-	refuse(passed(o.deadline) || passed(o.expiresAt) || q.give[candy] > 0 && passed(e.candyEnds), "expired")
+	refuse(passed(o.deadline) || passed(o.expiresAt) || passed(o.vipUntil) || q.give[candy] > 0 && passed(e.candyEnds), "expired")
 	if o.function != "adminAdjust" {
 		return q
 	}
 	q.counted = q.take.plus(q.give, 1)
 	if undone := o.undoes; undone != nil {
-		q.counted = undone.quote.take
-		refuse(undone.reversed, "already_reversed")
+		q.counted = undone.quote.take.plus(undone.returned, -1)
+		refuse(undone.undoneBy(at), "already_reversed")
 		refuse(passed(undone.expiresAt), "expired")
 		refuse(w.irreversible(undone), "invalid_request")
 	}
@@ -71,14 +84,23 @@ type operatorDay struct {
 
 func (o *order) usageKey(at time.Time) operatorDay { return operatorDay{o.operator, at.Truncate(day)} }
 
-// overLimit reports whether an order would pass a limit, after the orders of some wallets.
-func (w *world) overLimit(o *order, q quote, at time.Time, wallets ...*wallet) bool {
+// overLimit reports whether an order would pass a limit, after the orders of some
+// wallets. A group's limit is of one unit, and counts the orders after a time.
+func (w *world) overLimit(o *order, q quote, at, groupsSince time.Time, wallets ...*wallet) bool {
 	for id, i := range q.limited {
 		units := o.items[id]
 		for _, books := range wallets {
 			for _, earlier := range books.limited {
-				if !earlier.reversed && w.calendar.window(i.per, earlier.decidedAt) == w.calendar.window(i.per, at) {
+				switch {
+				case earlier.reversed:
+				case i.group == "" && w.calendar.window(i.per, earlier.decidedAt) == w.calendar.window(i.per, at):
 					units += earlier.items[id]
+				case i.group != "" && earlier.decidedAt.After(latest(at.Add(-i.per), groupsSince)):
+					for _, other := range earlier.quote.limited {
+						if other.group == i.group {
+							units++
+						}
+					}
 				}
 			}
 		}
@@ -91,12 +113,19 @@ func (w *world) overLimit(o *order, q quote, at time.Time, wallets ...*wallet) b
 
 // objection says why a wallet may not land an order, if so.
 func (w *world) objection(o *order, q quote, books *wallet, at time.Time) string {
+	// Of two windows that a transfer brings together, only the earlier goes on.
+	joinedAt := books.receivedAt
+	if len(w.sources(o.uid)) > 1 {
+		joinedAt = forGood
+	}
 	switch {
 	case len(q.refusals) > 0:
 		return q.refusals[0]
-	case slices.ContainsFunc(q.owned, func(id string) bool { return books.items[id] > 0 }):
+	case slices.ContainsFunc(q.owned, func(id string) bool { return books.items[id] > 0 }), slices.ContainsFunc(q.causes, func(c cause) bool { return books.owns(c, at) }):
 		return "already_owned"
-	case w.overLimit(o, q, at, books):
+	case slices.ContainsFunc(q.requires, func(name string) bool { return books.accessUntil(name).Before(at.Add(-carrySlack)) }):
+		return "requirement_missing"
+	case w.overLimit(o, q, at, joinedAt, books):
 		return "limit_reached"
 	case !books.balance.covers(q.take, q.paidOnly):
 		return "insufficient_funds"
@@ -123,9 +152,11 @@ func (w *world) land(r *request, c commit, p posting) balances {
 	case o == nil || o.uid != p.wallet || o.kind() != p.Kind || w.landed[o.slot()] != nil:
 		w.fail("promise 4: %s got a %s that is repeated, or that nobody asked for", p.wallet, p.Kind)
 		return balances{}
+	case w.closedKeys[o.slot()]:
+		w.fail("promise 4: %q was charged after it had been settled for nothing", o.key)
 	case o.closed:
 		w.fail("promise 4: %q was charged after it had been refused as expired", o.key)
-	case books.movingTo != "" || w.expired(books.holdings, p.At) != balances{}:
+	case books.movingTo != "" || !books.unsure && w.expired(books.holdings, p.At) != balances{}:
 		w.fail("promise 4: %s got a %s while it was moving, or held coins that had expired", p.wallet, p.Kind)
 	case o.function == "adminAdjust" && len(c["coinAudit"]) != 1:
 		w.fail("an operator adjusted %s with no audit row", p.wallet)
@@ -141,6 +172,7 @@ func (w *world) land(r *request, c commit, p posting) balances {
 	}
 	w.landed[o.slot()] = o
 	o.landing = landing{landedAt: w.now(), decidedAt: p.At, entryID: p.id, metadata: r.metadata, quote: q, changed: o.change(q, books.balance)}
+	o.fate = fate{holder: o.uid, heldAs: p.id, heldSince: w.now()}
 	w.countLanding(o, editions[fitting], fitting > 0)
 	if o.function == "adminAdjust" {
 		w.used[o.usageKey(p.At)] = w.used[o.usageKey(p.At)].plus(q.counted, 1)
@@ -148,24 +180,36 @@ func (w *world) land(r *request, c commit, p posting) balances {
 	if o.undoes != nil {
 		w.undo(books, o.undoes, p.At)
 	} else {
-		w.deliverOrder(c, books, o)
+		w.deliverOrder(c, books, o, p)
 	}
 	return o.changed
 }
 
 // deliverOrder does all that an order does, but for changing the balance.
-func (w *world) deliverOrder(c commit, books *wallet, o *order) {
+func (w *world) deliverOrder(c commit, books *wallet, o *order, p posting) {
 	var freeTaken amount
 	for i, changed := range o.changed {
 		freeTaken[i] = o.quote.give[i] - changed.Free
 	}
-	o.drawn = books.drawLots(freeTaken)
+	if o.drawn = books.drawLots(freeTaken); books.unsure {
+		o.drawn = p.drawn
+	}
 	w.countIf(len(o.drawn) > 0, "books: expiring coins spent")
 	lots := o.lots(1)
 	for _, l := range o.drawn {
 		lots = append(lots, lot{l.currency, -l.amount, l.at})
 	}
 	o.movement = books.note(o.decidedAt, o.changed, lots...)
+	if o.reserveSeconds > 0 {
+		o.settleBy, books.open = o.decidedAt.Add(time.Duration(o.reserveSeconds)*time.Second), append(slices.Clip(books.open), o)
+	}
+	for _, c := range o.quote.causes {
+		c.order = o
+		books.causes = append(books.causes, &c)
+	}
+	if !o.vipUntil.IsZero() {
+		books.causes = append(books.causes, &cause{name: "vip", order: o, until: o.vipUntil})
+	}
 	if len(o.quote.limited) > 0 {
 		books.limited = append(books.limited, o)
 	}
@@ -182,10 +226,10 @@ func (w *world) undo(books *wallet, o *order, at time.Time) {
 	o.reversed, o.reversedAt = true, w.now()
 	books.strikeOut(o.movement, at, o.changed.negated(), slices.Concat(o.drawn, o.lots(-1)))
 	for _, id := range o.quote.unlocks {
-		if books.items[id]--; books.items[id] == 0 {
-			delete(books.items, id)
-		}
+		books.lose(id)
 	}
+	books.causes = slices.DeleteFunc(books.causes, func(c *cause) bool { return c.order == o })
+	books.close(o)
 }
 
 // lots returns so many times the expiring coins that a grant gives.
@@ -211,18 +255,28 @@ func (w *world) countLanding(o *order, e edition, outdated bool) {
 	w.countIf(o.items["hint"] > 0 && e.onSale(o.decidedAt), "books: item on sale")
 	w.countIf(!o.deadline.IsZero(), "books: spend before its deadline")
 	w.countIf(!o.expiresAt.IsZero(), "books: expiring grant")
+	w.countIf(o.reserveSeconds > 0, "books: reservation")
+	w.countIf(!o.vipUntil.IsZero(), "books: access granted for a time")
+	w.countIf(len(q.requires) > 0, "books: item with a requirement")
+	w.countIf(o.items["episode_rent"] > 0, "books: rental")
+	w.countIf(o.items["episode"] > 0 && w.wallet(o.uid).accessUntil("episode").After(o.decidedAt), "books: renter buys for good")
 	w.countIf(outdated, "books: price of a replaced version")
+}
+
+// sources lists uid's wallet, and those whose things may have arrived in it.
+func (w *world) sources(uid string) []*wallet {
+	sources := []*wallet{w.wallet(uid)}
+	for _, other := range w.wallets {
+		if other.movingTo == uid {
+			sources = append(sources, other)
+		}
+	}
+	return sources
 }
 
 // mayRefuse reports whether a reason for refusing a new order held at some moment of the request.
 func (w *world) mayRefuse(r *request, reason string) bool {
-	o, books := r.order, w.wallet(r.uid)
-	sources := []*wallet{books} // what is on its way may have arrived
-	for _, other := range w.wallets {
-		if other.movingTo == r.uid {
-			sources = append(sources, other)
-		}
-	}
+	o, books, sources := r.order, w.wallet(r.uid), w.sources(r.uid)
 	holds := func(q quote, at time.Time) bool {
 		switch reason {
 		case "insufficient_funds":
@@ -230,9 +284,14 @@ func (w *world) mayRefuse(r *request, reason string) bool {
 		case "already_owned":
 			return slices.ContainsFunc(q.owned, func(id string) bool {
 				return r.overtaken || slices.ContainsFunc(sources, func(s *wallet) bool { return s.items[id] > 0 })
+			}) || slices.ContainsFunc(q.causes, func(c cause) bool { return r.overtaken || books.owns(c, at) })
+		case "requirement_missing":
+			lapsing := slices.ContainsFunc(books.open, func(o *order) bool { return o.lapsedBy(at) && len(o.quote.causes) > 0 })
+			return slices.ContainsFunc(q.requires, func(name string) bool {
+				return r.overtaken || lapsing || books.accessUntil(name).Before(at.Add(carrySlack))
 			})
 		case "limit_reached":
-			return r.overtaken && len(q.limited) > 0 || w.overLimit(o, q, at, sources...)
+			return r.overtaken && len(q.limited) > 0 || w.overLimit(o, q, at, time.Time{}, sources...)
 		}
 		return slices.Contains(q.refusals, reason)
 	}

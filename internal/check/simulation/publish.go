@@ -43,6 +43,9 @@ func (p product) yaml() string {
 	if p.entitlement != "" {
 		text += ", entitlement: " + p.entitlement
 	}
+	if p.lasts > 0 {
+		text += ", lasts: " + p.lasts.String()
+	}
 	if p.plans == nil {
 		return text
 	}
@@ -53,11 +56,20 @@ func (p product) yaml() string {
 	return text + "}"
 }
 
-func (i item) yaml() string {
+func (i item) yaml(c *calendar) string {
 	text := fmt.Sprintf("price: %v, gives: %v, repeatable: %t, paidOnly: %t, serverOnly: %t", i.price, i.gives, i.repeatable, i.paidOnly, i.serverOnly)
-	if i.limit > 0 {
-		text += fmt.Sprintf(", limit: {count: %d, per: %s}", i.limit, map[time.Duration]string{0: "ever", day: "day", week: "week"}[i.per])
+	add := func(present bool, format string, args ...any) {
+		if present {
+			text += ", " + fmt.Sprintf(format, args...)
+		}
 	}
+	add(i.limit > 0 && i.group == "", "limit: {count: %d, per: %s}", i.limit, map[time.Duration]string{0: "ever", day: "day", week: "week"}[i.per])
+	add(i.group != "", "limit: {count: %d, per: %v, group: %s}", i.limit, i.per, i.group)
+	add(i.entitlement != "", "entitlement: %s", i.entitlement)
+	add(i.lasts > 0, "lasts: %v", i.lasts)
+	add(i.requires != "", "requires: %s", i.requires)
+	add(i.awaitsRelease, "from: %s", c.release.Format(time.RFC3339))
+	add(i.withdrawn, "until: %s", c.withdrawal.Format(time.RFC3339))
 	return text
 }
 
@@ -88,13 +100,18 @@ var saleYAML = func() string {
 
 func (e edition) yaml() string {
 	s := e.shop()
-	text := fmt.Sprintf("timeZone: %s\ncurrencies: {gold: {}, candy: {endsAt: %s}}\nproducts:\n", e.zone, e.candyEnds.Format(time.RFC3339))
+	rule, every := e.refill(), "day"
+	if rule.every != day {
+		every = rule.every.String()
+	}
+	text := fmt.Sprintf("timeZone: %s\ncurrencies: {gold: {}, candy: {endsAt: %s}, lives: {refill: {amount: %d, every: %s, upTo: %d}}}\nproducts:\n",
+		e.zone, e.candyEnds.Format(time.RFC3339), rule.amount, every, rule.upTo)
 	for _, id := range sorted(s.products) {
 		text += fmt.Sprintf("  %s: {%s}\n", id, s.products[id].yaml())
 	}
 	text += "items:\n"
 	for _, id := range sorted(s.items) {
-		text += fmt.Sprintf("  %s: {%s}\n", id, s.items[id].yaml())
+		text += fmt.Sprintf("  %s: {%s}\n", id, s.items[id].yaml(e.calendar))
 	}
 	if e.hasSales {
 		text += "sales:\n"

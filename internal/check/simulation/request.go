@@ -15,15 +15,16 @@ import (
 
 // request is one call to a function, and what it is entitled to change.
 type request struct {
-	function string
-	caller   auth.Caller
-	uid      string   // whose wallet it is about
-	receipt  *receipt // what is presented or vouched for
-	order    *order
-	metadata string
-	edition  edition // to publish
-	dryRun   bool
-	again    func() // sends a copy, as an impatient client does
+	function   string
+	caller     auth.Caller
+	uid        string   // whose wallet it is about
+	receipt    *receipt // what is presented or vouched for
+	order      *order
+	settlement *settlement
+	metadata   string
+	edition    edition // to publish
+	dryRun     bool
+	again      func() // sends a copy, as an impatient client does
 
 	began       time.Time
 	instance    *instance
@@ -43,6 +44,7 @@ type answer struct {
 	terminal, finish bool
 
 	Credited, Charged, Given, Changed, Moved amount
+	Returned, Reserved                       amount
 	Balances, PaidBalances                   amount
 	Prices                                   map[string]amount
 	Replayed                                 bool
@@ -116,7 +118,7 @@ func (w *world) read(r *request, body []byte) answer {
 	details := envelope.Error.Details
 	outdatedOrder := r.function == "adminCredit" && r.receipt.of != nil && r.receipt.of.replaced
 	irreversible := r.order != nil && r.order.undoes != nil && w.irreversible(r.order.undoes)
-	if details.Reason == "internal" || details.Reason == "invalid_request" && !outdatedOrder && !irreversible {
+	if details.Reason == "internal" || details.Reason == "invalid_request" && !outdatedOrder && !irreversible && r.settlement == nil {
 		w.fail("%s answered %v, and logged %s", r.function, envelope.Error, w.lastLog)
 	}
 	return answer{reason: details.Reason, terminal: details.Terminal, finish: details.Finish}

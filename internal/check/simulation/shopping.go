@@ -25,7 +25,7 @@ type basket struct {
 }
 
 func (w *world) fillBasket(on *phone) (b basket, features []string) {
-	b.product = pick(w.dice, "coins_100", "coins_100", "coins_100", "coins_500", "coins_500", newProduct, "pass", "pass", "pass", "gold_pass", "remove_ads", "starter")
+	b.product = pick(w.dice, "coins_100", "coins_100", "coins_100", "coins_500", "coins_500", newProduct, "pass", "pass", "pass", "gold_pass", "remove_ads", "starter", "season", "season")
 	b.kind, b.token, b.quantity = fullShop.products[b.product].kind, on.user.token, 1
 	has := func(feature string, percent int, possible bool) bool {
 		if possible = possible && w.percent(percent); possible {

@@ -124,6 +124,37 @@ func forget(collection string) func(context.Context, db.DB, []doc.Write) []doc.W
 	}
 }
 
+// edit changes the fields of each document that is written to collections with a name.
+func edit(collection string, change func(fields map[string]any)) func(context.Context, db.DB, []doc.Write) []doc.Write {
+	return func(ctx context.Context, _ db.DB, writes []doc.Write) []doc.Write {
+		for i, w := range writes {
+			if w.Value != nil && strings.HasSuffix(w.Path.Collection(), collection) {
+				fields := stored(ctx, w)
+				change(fields)
+				writes[i].Value = &fields
+			}
+		}
+		return writes
+	}
+}
+
+func hurryRefills(wallet map[string]any) {
+	refills, _ := wallet["refills"].(map[string]any)
+	if lives, _ := refills["lives"].(map[string]any); lives["nextAt"] != nil {
+		lives["nextAt"] = lives["nextAt"].(time.Time).Add(-time.Second)
+	}
+}
+
+func dropReservations(wallet map[string]any) { delete(wallet, "reservations") }
+
+func prolongPasses(entitlement map[string]any) {
+	for _, cause := range entitlement["causes"].([]any) {
+		if cause := cause.(map[string]any); cause["millis"] != nil {
+			cause["millis"] = cause["millis"].(int64) + time.Hour.Milliseconds()
+		}
+	}
+}
+
 func TestDefectsAreCaught(t *testing.T) {
 	for name, c := range map[string]struct {
 		change func(context.Context, db.DB, []doc.Write) []doc.Write
@@ -134,6 +165,9 @@ func TestDefectsAreCaught(t *testing.T) {
 		"a limit that isn't counted":               {forget("limits"), "should be refused as limit_reached"},
 		"an allowance that isn't counted":          {forget("coinAllowances"), "should be refused as over_allowance"},
 		"a reversal that isn't marked":             {forget("reversals"), "should be refused as already_reversed"},
+		"a life that comes a second early":         {edit("coinWallets", hurryRefills), "its timer gives"},
+		"a reservation that never runs out":        {edit("coinWallets", dropReservations), "that are open"},
+		"a pass that grows when it is stored":      {edit("entitlements", prolongPasses), "its causes until"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			options := simulation.Options{Operations: 600, Sabotage: func(d db.DB) db.DB { return sabotaged{d, c.change} }}

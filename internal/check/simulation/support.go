@@ -10,7 +10,7 @@ import (
 var operator = auth.Caller{UID: "operator", Operator: true}
 
 // allowances has what each operator who adjusts may give and take in a day.
-var allowances = map[string]amount{"senior": {600, 400, 50}, "junior": {150}, "trainee": {}}
+var allowances = map[string]amount{"senior": {600, 400, 50, 20}, "junior": {150}, "trainee": {}}
 
 func (w *world) newAdjustment(uid string) *order {
 	by := pick(w.dice, "senior", "senior", "senior", "senior", "senior", "junior", "junior", "junior", "trainee")
@@ -42,9 +42,10 @@ func (w *world) reverseOrder() bool {
 	if len(w.inFlight) > 0 && w.current().order != nil && w.current().order.undoes != nil {
 		undone = w.current().order.undoes
 	}
-	if undone == nil {
-		return false
-	}
+	return undone != nil && w.undoAsOperator(undone)
+}
+
+func (w *world) undoAsOperator(undone *order) bool {
 	o := w.newAdjustment(undone.uid)
 	o.undoes, o.entryNamed = undone, undone.entryID
 	if undone.changed[coin] != (coins{}) && undone.changed[gold] != (coins{}) && w.percent(30) {
@@ -94,7 +95,11 @@ func (w *world) erase() bool {
 		w.eraseWallet(w.accounts[i])
 		return true
 	}
-	a := w.someone()
+	w.deleteAccount(w.someone())
+	return true
+}
+
+func (w *world) deleteAccount(a *account) {
 	w.trace("%s is deleted from Auth", a.uid)
 	a.deleted = true
 	for _, on := range w.phones {
@@ -103,7 +108,6 @@ func (w *world) erase() bool {
 		}
 	}
 	w.eraseWallet(a)
-	return true
 }
 
 func (w *world) eraseWallet(a *account) {

@@ -74,6 +74,8 @@ type payment struct {
 	given            worth    // before refunds
 	net              balances // the sum of its entries
 	first            amount
+	pass             *cause
+	passNet          time.Duration   // what refunds have left of it
 	formerOwner      string          // of a refunded credit that a new payment replaces,
 	formerNet        balances        // and what is yet to be taken back from them
 	shownBy, dueFrom map[string]bool // who presented it; who of them may count on it

@@ -159,11 +159,9 @@ func (w *world) judgeWallets(snapshots []doc.Snapshot) {
 		case "ledger":
 			entries[id] = append(entries[id], decode[entry](w, s))
 		case "entitlements":
-			until := decode[struct {
-				ExpiresAt *time.Time `firestore:"expiresAt"`
-			}](w, s).ExpiresAt
-			if until = cmp.Or(until, &forGood); until.After(w.now()) {
-				access[id+"/"+s.Path.ID()] = *until
+			// Each commit has judged the timed ones.
+			if until := w.storedAccess(s); until.After(w.now()) && !slices.Contains(timedNames, s.Path.ID()) {
+				access[id+"/"+s.Path.ID()] = until
 			}
 		case "coinReceipts":
 			w.judgeStatus(w.payments[s.Path.ID()], decode[recordDoc](w, s).Status)

@@ -92,6 +92,10 @@ func init() {
 		{"restore", 30, (*world).restore},
 		{"spend", 130, (*world).spend},
 		{"charge", 30, (*world).charge},
+		{"spend lives, rent or claim", 110, (*world).spendOnTime},
+		{"reserve", 55, (*world).reserve},
+		{"settle a charge", 55, (*world).settleSome},
+		{"read a wallet", 20, (*world).readWallet},
 		{"grant", 40, (*world).grant},
 		{"adjust", 25, (*world).adjust},
 		{"reverse an order", 35, (*world).reverseOrder},
@@ -159,6 +163,10 @@ func (w *world) operate() {
 		total += op.weight
 	}
 	w.advance(time.Duration(1+w.IntN(3000)) * time.Millisecond)
+	if len(w.inFlight) > 0 && w.percent(60) && w.raceReservation() {
+		w.operations++
+		return
+	}
 	for {
 		n, i := w.IntN(total), 0
 		for ; n >= operations[i].weight; i++ {
