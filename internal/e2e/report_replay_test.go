@@ -74,6 +74,18 @@ func newReplay(t *testing.T, d db.DB) *replay {
 	})
 	for _, entries := range r.entries {
 		slices.SortFunc(entries, func(a, b Fields) int { return cmp.Compare(a.Int("seq"), b.Int("seq")) })
+		// A reservation that ran out counts at its deadline, with the settlements that it caused.
+		var due, written any
+		for _, e := range entries {
+			if e["kind"] != "settlement" || e["at"] != written {
+				due, written = nil, e["at"]
+			}
+			if e["kind"] == "reversal" {
+				due = e["dueAt"]
+			}
+			e["at"] = cmp.Or(due, e["at"])
+		}
+		slices.SortStableFunc(entries, func(a, b Fields) int { return a.Time("at").Compare(b.Time("at")) })
 	}
 	return r
 }
@@ -98,6 +110,11 @@ func (r *replay) step(uid string) {
 		original = r.entries[uid][slices.IndexFunc(r.entries[uid], func(o Fields) bool { return o["id"] == e["reverses"] })]
 		if strings.HasPrefix(e.Text("id"), "reversal-") { // a charge's own server gave it back, or it ran out
 			kind = original.Text("kind")
+			for _, o := range r.entries[uid] { // with what it gave
+				if cmp.Or(o.Text("operation"), o.Text("id")) == e.Text("reverses") && o.Text("currency") == currency {
+					e = e.With("given", -o.Int("given"))
+				}
+			}
 		}
 	}
 	if original["kind"] == "spend" || original["kind"] == "charge" {

@@ -63,7 +63,9 @@ func (w *world) judgePastRefunds(snapshots []doc.Snapshot) {
 	listed := map[string]bool{}
 	for _, s := range snapshots {
 		if collection, _ := classify(s.Path); collection == "coinUnmatchedRefunds" {
-			listed[s.Path.ID()] = true
+			// Any purchase that the store no longer describes is listed too. A promo code's row has its record's id.
+			why, pay := decode[object](w, s)["why"], w.payments[s.Path.ID()]
+			listed[s.Path.ID()] = why != "unknown_purchase" || pay != nil && (pay.recorded || w.tooOld(pay))
 		}
 	}
 	for _, id := range sorted(w.payments) {

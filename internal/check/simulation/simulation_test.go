@@ -10,6 +10,7 @@ import (
 
 	"github.com/coinledger/coinledger/internal/check/simulation"
 	"github.com/coinledger/coinledger/internal/fake/memdb"
+	"github.com/coinledger/coinledger/shared/ledger/wallet"
 	"github.com/coinledger/coinledger/shared/platform/db"
 	"github.com/coinledger/coinledger/shared/platform/doc"
 )
@@ -124,33 +125,34 @@ func forget(collection string) func(context.Context, db.DB, []doc.Write) []doc.W
 	}
 }
 
-// edit changes the fields of each document that is written to collections with a name.
-func edit(collection string, change func(fields map[string]any)) func(context.Context, db.DB, []doc.Write) []doc.Write {
-	return func(ctx context.Context, _ db.DB, writes []doc.Write) []doc.Write {
+// edit changes a copy of each document of a type that is written.
+func edit[T any](change func(*T)) func(context.Context, db.DB, []doc.Write) []doc.Write {
+	return func(_ context.Context, _ db.DB, writes []doc.Write) []doc.Write {
 		for i, w := range writes {
-			if w.Value != nil && strings.HasSuffix(w.Path.Collection(), collection) {
-				fields := stored(ctx, w)
-				change(fields)
-				writes[i].Value = &fields
+			if value, ok := w.Value.(*T); ok {
+				changed := *value
+				change(&changed)
+				writes[i].Value = &changed
 			}
 		}
 		return writes
 	}
 }
 
-func hurryRefills(wallet map[string]any) {
-	refills, _ := wallet["refills"].(map[string]any)
-	if lives, _ := refills["lives"].(map[string]any); lives["nextAt"] != nil {
-		lives["nextAt"] = lives["nextAt"].(time.Time).Add(-time.Second)
+func hurryRefills(w *wallet.Wallet) {
+	if lives := w.Refills["lives"]; !lives.NextAt.IsZero() {
+		lives.NextAt = lives.NextAt.Add(-time.Second)
+		w.Refills = map[string]wallet.Refill{"lives": lives}
 	}
 }
 
-func dropReservations(wallet map[string]any) { delete(wallet, "reservations") }
+func dropReservations(w *wallet.Wallet) { w.Reservations = nil }
 
-func prolongPasses(entitlement map[string]any) {
-	for _, cause := range entitlement["causes"].([]any) {
-		if cause := cause.(map[string]any); cause["millis"] != nil {
-			cause["millis"] = cause["millis"].(int64) + time.Hour.Milliseconds()
+func prolongPasses(e *wallet.Entitlement) {
+	e.Causes = slices.Clone(e.Causes)
+	for i, c := range e.Causes {
+		if c.Millis > 0 {
+			e.Causes[i].Millis += time.Hour.Milliseconds()
 		}
 	}
 }
@@ -165,9 +167,9 @@ func TestDefectsAreCaught(t *testing.T) {
 		"a limit that isn't counted":               {forget("limits"), "should be refused as limit_reached"},
 		"an allowance that isn't counted":          {forget("coinAllowances"), "should be refused as over_allowance"},
 		"a reversal that isn't marked":             {forget("reversals"), "should be refused as already_reversed"},
-		"a life that comes a second early":         {edit("coinWallets", hurryRefills), "its timer gives"},
-		"a reservation that never runs out":        {edit("coinWallets", dropReservations), "that are open"},
-		"a pass that grows when it is stored":      {edit("entitlements", prolongPasses), "its causes until"},
+		"a life that comes a second early":         {edit(hurryRefills), "its timer gives"},
+		"a reservation that never runs out":        {edit(dropReservations), "that are open"},
+		"a pass that grows when it is stored":      {edit(prolongPasses), "its causes until"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			options := simulation.Options{Operations: 600, Sabotage: func(d db.DB) db.DB { return sabotaged{d, c.change} }}

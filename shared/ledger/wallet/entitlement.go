@@ -177,10 +177,13 @@ func (e *Entitlement) Remove(c Cause) {
 }
 
 // ChangePass adds time to a purchase's pass, or takes it away. The passes after it move with its end.
-func (e *Entitlement) ChangePass(receiptID string, millis int64) {
-	if i := slices.IndexFunc(e.Causes, func(c Cause) bool { return c.ReceiptID == receiptID }); i >= 0 {
+// pass is what it then amounts to, in case it had ended and been dropped.
+func (e *Entitlement) ChangePass(pass Cause, millis int64) {
+	if i, listed := e.find(pass); listed {
 		e.Causes[i].Millis += millis
 		e.updateExpiry()
+	} else if millis > 0 {
+		e.Add(pass)
 	}
 }
 

@@ -151,9 +151,22 @@ func TestARefundTakesItsTimeAwayFromAnyNumberOfPasses(t *testing.T) {
 			e.Give(wallet.Cause{ReceiptID: fmt.Sprint(i), From: now, Millis: day.Milliseconds()}, now)
 		}
 		Same(t, "the end", *e.ExpiresAt, start.Add(time.Duration(bought)*day))
-		e.ChangePass(fmt.Sprint(bought-2), -day.Milliseconds())
+		e.ChangePass(wallet.Cause{ReceiptID: fmt.Sprint(bought - 2), From: start}, -day.Milliseconds())
 		Same(t, "the end after a refund", *e.ExpiresAt, start.Add(time.Duration(bought-1)*day))
 	}
+}
+
+func TestAReversedRefundBringsBackAPassThatWasDropped(t *testing.T) {
+	var e wallet.Entitlement
+	month := wallet.Cause{ReceiptID: "month", From: start, Millis: (30 * day).Milliseconds()}
+	e.Give(month, start)
+	e.ChangePass(month, -month.Millis)
+	for i := range 21 {
+		now := start.Add(time.Duration(i+1) * time.Hour)
+		e.Give(wallet.Cause{EntryID: fmt.Sprint("spend-", i), ExpiresAt: now.Add(time.Minute)}, now)
+	}
+	e.ChangePass(month, month.Millis)
+	Same(t, "the end", *e.ExpiresAt, start.Add(30*day))
 }
 
 func TestATransferTakesAReservationAlongAsItStands(t *testing.T) {

@@ -22,7 +22,7 @@ func (t Tx) refundPasses(r *Record) {
 	for i, pass := range r.Credit.Passes {
 		if kept := r.kept(wallet.Balance{Paid: pass.Worth}).Paid; kept != pass.Net {
 			r.Credit.Passes[i].Net = kept
-			t.Entitlement(r.Owner, pass.Entitlement).ChangePass(r.ID, kept-pass.Net)
+			t.Entitlement(r.Owner, pass.Entitlement).ChangePass(wallet.Cause{ReceiptID: r.ID, From: r.Credit.At, Millis: kept}, kept-pass.Net)
 		}
 	}
 }
