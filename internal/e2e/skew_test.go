@@ -17,8 +17,8 @@ func withSkew(t *testing.T, test func(t *testing.T, w *World, a User)) {
 		var options backend.Options
 		w.Change(func(o *backend.Options) { options = *o })
 		var instances []*backend.Instance
-		for _, seconds := range []time.Duration{3, -2, 1, -1} {
-			options.Now = func() time.Time { return w.Now().Add(seconds * time.Second) }
+		for _, skew := range []time.Duration{3 * time.Second, -2 * time.Second, time.Second, -time.Second} {
+			options.Now = func() time.Time { return w.Now().Add(skew) }
 			instance, err := backend.New(options)
 			w.Must(err)
 			instances = append(instances, instance)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/coinledger/coinledger/shared/platform/doc"
@@ -80,6 +81,11 @@ func checkQueue(v *view, path doc.Path, causes []cause) {
 	start := func(c cause) time.Time { return after(c.ExpiresAt, -max(c.Millis, 0)) }
 	slices.SortFunc(passes, func(a, b cause) int { return cmp.Or(a.ExpiresAt.Compare(b.ExpiresAt), start(a).Compare(start(b))) })
 	var free time.Time
+	for _, c := range causes { // imported time runs first
+		if strings.HasPrefix(c.EntryID, "import-") && c.ExpiresAt.After(free) {
+			free = c.ExpiresAt
+		}
+	}
 	for _, c := range passes {
 		cutOff := c.ExpiresAt.Year() == 9999 // no later time can be stored
 		if begins := start(c); !cutOff && (begins.Before(free) || begins.Before(c.From) || begins.After(free) && begins.After(c.From)) {

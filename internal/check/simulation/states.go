@@ -25,7 +25,7 @@ func (w *world) stateOf(books *wallet) state {
 	if len(books.open) == 0 {
 		return s
 	}
-	j, copies := books.journal.clone()
+	j, copies := books.clone()
 	for _, o := range slices.SortedStableFunc(slices.Values(books.open), func(a, b *order) int { return a.settleBy.Compare(b.settleBy) }) {
 		if !o.lapsedBy(w.now()) {
 			break
