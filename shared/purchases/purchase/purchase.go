@@ -18,7 +18,7 @@ type Store string
 // Kind says which of a store's APIs knows a purchase.
 type Kind string
 
-// The kinds. Some receipts don't show its kind, so a Ref's may be Unknown.
+// The kinds. Some receipts don't show their kind, so a Ref's may be Unknown.
 const (
 	Unknown      Kind = ""
 	OneTime      Kind = "one_time"
@@ -58,7 +58,8 @@ type Ref struct {
 	App   string `firestore:"app"` // package name or bundle id, if the store has apps
 	Kind  Kind   `firestore:"kind"`
 
-	// A store sets those of the following that it needs for a lookup.
+	// A store sets those of the following that it needs for a lookup. When a
+	// subscription is due, it is asked about by Token, OriginalID and Environment alone.
 
 	// Token is a secret that proves the purchase. It is kept only while there is work to do.
 	Token redact.Secret `firestore:"token,omitempty"`

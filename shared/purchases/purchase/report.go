@@ -1,10 +1,6 @@
 package purchase
 
-import (
-	"errors"
-	"slices"
-	"time"
-)
+import "time"
 
 // Known is what the books know, and so how far a lookup must dig.
 type Known struct {
@@ -30,28 +26,6 @@ type Report struct {
 	More bool
 
 	OrderTimeSkipped bool // because Known.NeedsOrderTime said so
-}
-
-// Check refuses a report that lacks something, and would be credited as nothing or lost.
-func (r Report) Check() error {
-	if len(r.Purchases) == 0 {
-		return errors.New("the report has no purchase")
-	}
-	badLine := func(l Line) bool { return l.ProductID == "" || l.Quantity < 1 || l.Quantity > MaxQuantity }
-	for _, p := range r.Purchases {
-		switch {
-		case p.ID == "" || p.LicenseID == "" || p.Store == "":
-			return errors.New("a purchase lacks its ID, LicenseID or Store")
-		case p.State == Cancelled:
-		case p.State == "" || p.Kind == Unknown || p.Source == "":
-			return errors.New("a purchase lacks its State, Kind or Source")
-		case len(p.Lines) == 0 || slices.ContainsFunc(p.Lines, badLine):
-			return errors.New("a purchase lacks a product, or its quantity is out of range")
-		case p.State == Paid && p.PurchasedAt.IsZero():
-			return errors.New("a paid purchase lacks its time")
-		}
-	}
-	return nil
 }
 
 // ProductOf names the product of the purchase that ref identifies, if it is there.
@@ -86,6 +60,6 @@ type Void struct {
 type Feed struct {
 	App         string
 	Environment string
-	Reach       time.Duration // how far back it may safely be asked
+	Reach       time.Duration // how far back it may safely be asked; required
 	MaxPages    int           // the most that one pass may read; 0 leaves only the limit on time
 }

@@ -30,6 +30,7 @@ type Rules struct {
 // Merge returns the newer of two reports of a purchase, with what only the older one shows.
 func (r Rules) Merge(newer, older Purchase) Purchase {
 	newer.Price = cmp.Or(newer.Price, older.Price) // it may be fetched apart
+	newer.Consumed, newer.Acknowledged = newer.Consumed || older.Consumed, newer.Acknowledged || older.Acknowledged
 	if !older.OrderedAt.IsZero() && older.OrderedAt.Before(cmp.Or(newer.OrderedAt, newer.PurchasedAt)) {
 		newer.OrderedAt = older.OrderedAt
 	}

@@ -28,7 +28,7 @@ func (s *Service) Notify(ctx context.Context, n purchase.Notice) error {
 	switch {
 	case n.Signed != nil:
 		s.logPurchase(ctx, n.Signed.Ref)
-		if err := checkReport(purchase.Report{Purchases: []purchase.Purchase{*n.Signed}}); err != nil {
+		if err := checkReport(n.Signed.Store, purchase.Report{Purchases: []purchase.Purchase{*n.Signed}}); err != nil {
 			return err
 		}
 		out, err = s.commit(ctx, n.Signed.LicenseID, func(t credit.Tx) credit.Outcome { return t.RecordSigned(*n.Signed) })

@@ -9,6 +9,7 @@ import (
 	"github.com/coinledger/coinledger/shared/platform/fault"
 	"github.com/coinledger/coinledger/shared/purchases/credit"
 	"github.com/coinledger/coinledger/shared/purchases/purchase"
+	"github.com/coinledger/coinledger/shared/purchases/stores/rules"
 	"github.com/coinledger/coinledger/shared/purchases/stores/store"
 )
 
@@ -97,15 +98,15 @@ func (s *Service) lookUp(ctx context.Context, ref purchase.Ref, forOperator bool
 		if report, err = found.Client.Lookup(ctx, ref, known); err != nil {
 			return err
 		}
-		return checkReport(report)
+		return checkReport(ref.Store, report)
 	})
 	report.OrderTimeSkipped = skipped
 	return report, err
 }
 
-// checkReport takes an incomplete report for an outage, so that the purchase is tried again and an alert goes off.
-func checkReport(report purchase.Report) error {
-	if err := report.Check(); err != nil {
+// checkReport takes a faulty report for an outage, so that the purchase is tried again and an alert goes off.
+func checkReport(from purchase.Store, report purchase.Report) error {
+	if err := report.Check(from, rules.Of[from]); err != nil {
 		return fault.New(fault.StoreUnavailable, "the store gave an answer that makes no sense").Because(err)
 	}
 	return nil

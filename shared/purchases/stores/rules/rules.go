@@ -19,7 +19,6 @@ var Of = map[purchase.Store]purchase.Rules{
 // keepOrigin is needed because Play drops what it says of an earlier subscription once the new one is acknowledged.
 func keepOrigin(newer *purchase.Purchase, older purchase.Purchase) {
 	newer.AccountToken, newer.Replaces = cmp.Or(newer.AccountToken, older.AccountToken), cmp.Or(newer.Replaces, older.Replaces)
-	newer.Consumed, newer.Acknowledged = newer.Consumed || older.Consumed, newer.Acknowledged || older.Acknowledged
 }
 
 // keepAccess keeps a grace period or an end, which only some of Apple's reports show.

@@ -109,14 +109,32 @@ func (l List) Connect(a Access) (all []Connected, err error) {
 			if c.Client, err = s.Connect(a); err != nil {
 				return nil, fmt.Errorf("the client for %s: %w", s.Label, err)
 			}
-			if _, finishes := c.Client.(Finisher); finishes != rules.Of[s.Name].RefundsUnfinished {
-				return nil, fmt.Errorf("%s must have both a Finish method and the rule RefundsUnfinished, or neither", s.Label)
+			if err := c.check(); err != nil {
+				return nil, err
 			}
 		}
 		all = append(all, c)
 	}
 	slices.SortFunc(all, func(a, b Connected) int { return cmp.Compare(a.Name, b.Name) })
 	return all, nil
+}
+
+// check refuses a client of which a part would silently do nothing.
+func (c Connected) check() error {
+	if _, finishes := c.Client.(Finisher); finishes != rules.Of[c.Name].RefundsUnfinished {
+		return fmt.Errorf("%s must have both a Finish method and the rule RefundsUnfinished, or neither", c.Label)
+	}
+	if reader, ok := c.Client.(FeedReader); ok {
+		cursors := map[[2]string]bool{}
+		for _, feed := range reader.Feeds() {
+			cursor := [2]string{feed.App, feed.Environment}
+			if feed.Reach <= 0 || cursors[cursor] {
+				return fmt.Errorf("each feed of %s must have a Reach, and its own App or Environment", c.Label)
+			}
+			cursors[cursor] = true
+		}
+	}
+	return nil
 }
 
 // APIs returns the name of each of the store's environments, as purchase.API gives it.
