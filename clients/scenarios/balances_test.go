@@ -51,7 +51,7 @@ func TestTheServerFindsTheBalancesThatClientsShow(t *testing.T) {
 		t.Run(s.Name, func(t *testing.T) {
 			for pair := range slices.Chunk(s.Steps, 2) {
 				at, want := pair[0].BalancesAt.Time, pair[1].Expect.Result
-				want.Balances = want.Balances.Plus(nil, 0)
+				want.Balances = want.Balances.NonZero()
 				open := func(at time.Time) catalog.Amounts { return balancesOnOpening(t, s.Each[0].Wallet, at) }
 				txtest.Same(t, fmt.Sprint("the balances at ", at), open(at), want.Balances)
 				changesAt := at.AddDate(100, 0, 0)
@@ -91,7 +91,7 @@ func balancesOnOpening(t *testing.T, w wallet.Wallet, at time.Time) (totals cata
 	); err != nil {
 		t.Fatal(err)
 	}
-	return totals.Plus(nil, 0)
+	return totals.NonZero()
 }
 
 // chargeOf returns the entries behind a reservation, which the server reads to undo it.

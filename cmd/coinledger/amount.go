@@ -41,7 +41,7 @@ func (f amountFlag) Set(text string) error {
 			return errors.New("it can't be negative")
 		}
 	}
-	*f.amounts = parsed.Plus(nil, 0)
+	*f.amounts = parsed.NonZero()
 	return nil
 }
 

@@ -19,7 +19,7 @@ func currencies(a catalog.Amounts) []string {
 	return ids
 }
 
-func isZero(a catalog.Amounts) bool { return len(a.Plus(nil, 0)) == 0 }
+func isZero(a catalog.Amounts) bool { return len(a.NonZero()) == 0 }
 
 // Describe writes an amount as the commands' flags take it: "100" for coins alone, or else "coins=100,gold=5".
 func Describe(a catalog.Amounts) string {
