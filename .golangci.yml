@@ -21,7 +21,7 @@ linters:
       - {linters: [forbidigo], text: ItemIDs, path: '^shared/ledger/(catalog|config|configfile)/'}
       # In shared/, only these read the system's clock. All else is given the time.
       - {linters: [forbidigo], text: clock, path-except: '^shared/'}
-      - {linters: [forbidigo], text: clock, path: '^shared/(ledger/boot/production|ledger/configfile/parse|platform/logs/logs|purchases/stores/\w+/client)\.go$'}
+      - {linters: [forbidigo], text: clock, path: '^shared/(ledger/boot/production|platform/logs/logs|purchases/stores/\w+/client)\.go$'}
   settings:
     forbidigo:
       analyze-types: true

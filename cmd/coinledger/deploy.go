@@ -80,7 +80,7 @@ func deployCommand() *cobra.Command {
 		} else if err != nil {
 			return err
 		}
-		if r.Config, err = configfile.Parse(r.ConfigText); err != nil {
+		if r.Config, err = configfile.Parse(r.ConfigText, time.Now()); err != nil {
 			return fmt.Errorf("%s: %w", r.ConfigPath, err)
 		}
 		if stage != "" {

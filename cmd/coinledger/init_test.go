@@ -27,7 +27,7 @@ func TestInitCommand(t *testing.T) {
 
 	text, err := os.ReadFile("a.yaml")
 	o.must(err)
-	filled, err := configfile.Parse(regexp.MustCompile(`(?m)^#(\w|  )`).ReplaceAll(text, []byte("$1")))
+	filled, err := configfile.Parse(regexp.MustCompile(`(?m)^#(\w|  )`).ReplaceAll(text, []byte("$1")), time.Time{})
 	if err != nil || filled.GooglePlay == nil || filled.AppStore == nil {
 		t.Errorf("with the stores uncommented: %+v, %v", filled, err)
 	}

@@ -56,7 +56,7 @@ func newOffice(t *testing.T) *office {
 		"creditFrom:", "#", "PerMinute: 300", "PerMinute: 9000").Replace(string(coinledger.ExampleConfig))
 	text += "currencies: {gold: {}}\n"
 	o.write("coinledger.yaml", text)
-	cfg, err := configfile.Parse([]byte(text))
+	cfg, err := configfile.Parse([]byte(text), time.Time{})
 	o.must(err)
 	o.Instance, err = backend.New(backend.Options{Config: cfg})
 	o.must(err)

@@ -24,7 +24,7 @@ func economy(t *testing.T) rig {
 	sale := time.Now().Add(day)
 	dates := strings.NewReplacer("FROM", sale.Format(time.RFC3339), "UNTIL", sale.Add(2*day).Format(time.RFC3339))
 	var o Options
-	if o.Config, err = configfile.Parse([]byte(dates.Replace(string(text)))); err != nil {
+	if o.Config, err = configfile.Parse([]byte(dates.Replace(string(text))), time.Now()); err != nil {
 		t.Fatal(err)
 	}
 	return start(t, o)

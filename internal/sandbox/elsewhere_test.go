@@ -3,6 +3,7 @@ package sandbox
 import (
 	"net/http"
 	"testing"
+	"time"
 
 	"github.com/coinledger/coinledger/internal/cli/call"
 	"github.com/coinledger/coinledger/internal/sandbox/backend"
@@ -19,7 +20,7 @@ stripe: {successUrl: "https://shop.test/thanks", cancelUrl: "https://shop.test/"
 admob: {rewards: {"42": ad}}
 products: {web_500: {paid: 500, stripePrice: price_1}}
 items: {ad: {price: 0, gives: 5, repeatable: true, serverOnly: true, limit: {count: 9, per: day}}}
-`)); err != nil {
+`), time.Time{}); err != nil {
 		t.Fatal(err)
 	}
 	return o

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/coinledger/coinledger"
 	"github.com/coinledger/coinledger/internal/cli/call"
@@ -25,7 +26,7 @@ type rig struct {
 func example(t *testing.T) (o Options) {
 	t.Helper()
 	var err error
-	if o.Config, err = configfile.Parse(coinledger.ExampleConfig); err != nil {
+	if o.Config, err = configfile.Parse(coinledger.ExampleConfig, time.Time{}); err != nil {
 		t.Fatal(err)
 	}
 	return o

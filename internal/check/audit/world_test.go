@@ -55,7 +55,7 @@ items:
   vip_day: {price: 0, repeatable: true, entitlement: vip, lasts: 1d}
   vip_moment: {price: 0, repeatable: true, entitlement: vip, lasts: 1s}
   rent: {price: 0, entitlement: episode, lasts: 1h}
-`).Replace(string(coinledger.ExampleConfig))))
+`).Replace(string(coinledger.ExampleConfig))), time.Time{})
 	must(t, err)
 	w, start := &world{t: t}, time.Now()
 	// A fast clock orders the stores' events, and keeps rate limits away.

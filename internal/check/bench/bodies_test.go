@@ -32,7 +32,7 @@ func allocated(do func()) (count, size uint64) {
 }
 
 func TestHeavyRequestsAreCheap(t *testing.T) {
-	cfg, err := configfile.Parse(fmt.Appendf(nil, configFormat+appleConfig, "demo-bodies", app, hintPrice))
+	cfg, err := configfile.Parse(fmt.Appendf(nil, configFormat+appleConfig, "demo-bodies", app, hintPrice), time.Time{})
 	must(t, err)
 	var log bytes.Buffer
 	instance, err := backend.New(backend.Options{Config: cfg, Log: &log})

@@ -68,7 +68,7 @@ func newLab(ctx context.Context, o Options, r *Report, e *emulator.Emulator, dir
 		http: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 100}, Timeout: 2 * time.Minute},
 	}
 	var err error
-	if l.cfg, err = configfile.Parse(text); err != nil {
+	if l.cfg, err = configfile.Parse(text, time.Now()); err != nil {
 		return nil, err
 	}
 	if err := os.WriteFile(l.configFile, text, 0o600); err != nil {

@@ -148,7 +148,7 @@ limits: {requestsPerMinute: 10000, storeLookupsPerMinute: 10000}
 	if !w.creditFrom.IsZero() {
 		text += "creditFrom: " + w.creditFrom.Format(time.RFC3339) + "\n"
 	}
-	cfg, err := configfile.Parse([]byte(text + e.yaml()))
+	cfg, err := configfile.Parse([]byte(text+e.yaml()), time.Now())
 	if err != nil {
 		panic(err) // no input reaches the text
 	}

@@ -11,6 +11,7 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/coinledger/coinledger/internal/cli/deploy"
 	"github.com/coinledger/coinledger/shared/ledger/configfile"
@@ -81,7 +82,7 @@ func stage(configFile, only, dir string) error {
 	if err != nil {
 		return err
 	}
-	cfg, err := configfile.Parse(text)
+	cfg, err := configfile.Parse(text, time.Now())
 	if err != nil {
 		return err
 	}

@@ -23,7 +23,7 @@ func Run(ctx context.Context, out io.Writer) error {
 }
 
 func run(ctx context.Context, out io.Writer, o backend.Options) (err error) {
-	if o.Config, err = configfile.Parse([]byte(catalog)); err != nil {
+	if o.Config, err = configfile.Parse([]byte(catalog), time.Now()); err != nil {
 		return err
 	}
 	server, err := sandbox.Start(sandbox.Options{Options: o})

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/coinledger/coinledger"
 	"github.com/coinledger/coinledger/functions"
@@ -59,7 +60,7 @@ func (d *deployment) checkRequest() (err error) {
 			d.selling = append(d.selling, s)
 		}
 	}
-	example, err := configfile.Parse(coinledger.ExampleConfig)
+	example, err := configfile.Parse(coinledger.ExampleConfig, time.Now())
 	if err != nil {
 		return err
 	}

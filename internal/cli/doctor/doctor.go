@@ -123,7 +123,7 @@ func (e *exam) configuration(context.Context) (string, error) {
 	if cfg == nil {
 		return "", e.ConfigError
 	}
-	example, err := configfile.Parse(coinledger.ExampleConfig)
+	example, err := configfile.Parse(coinledger.ExampleConfig, time.Now())
 	if err != nil {
 		return "", err
 	}

@@ -45,7 +45,7 @@ func (d watchedDB) Commit(ctx context.Context, writes []doc.Write) error {
 
 func TestAnImportStartsAt500WritesASecondAndSkipsUnchangedRowsAtOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		cfg, err := configfile.Parse(coinledger.ExampleConfig)
+		cfg, err := configfile.Parse(coinledger.ExampleConfig, time.Time{})
 		if err != nil {
 			t.Fatal(err)
 		}

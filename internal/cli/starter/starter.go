@@ -46,7 +46,7 @@ func Write(ctx context.Context, c *console.Console, path, project, region string
 	}); err != nil {
 		return nil, err
 	}
-	cfg, err := configfile.Parse(text.Bytes())
+	cfg, err := configfile.Parse(text.Bytes(), time.Now())
 	if err != nil {
 		return nil, fmt.Errorf("nothing was written: %w", err)
 	}

@@ -137,7 +137,7 @@ func (w *World) parseSettings() {
 	w.T.Helper()
 	text, err := yaml.Marshal(w.settings)
 	w.Must(err)
-	w.Config, err = configfile.Parse(text)
+	w.Config, err = configfile.Parse(text, w.Now())
 	w.Must(err)
 }
 

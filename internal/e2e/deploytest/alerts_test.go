@@ -132,7 +132,7 @@ func TestAlertsGoToWhoeverDeploysUnlessSomebodyElseGetsThem(t *testing.T) {
 // logOf calls a function, and returns its last line as a log entry.
 func logOf(t *testing.T, function string, o backend.Options) string {
 	t.Helper()
-	cfg, err := configfile.Parse([]byte(playOnly))
+	cfg, err := configfile.Parse([]byte(playOnly), time.Time{})
 	check(t, err)
 	var log bytes.Buffer
 	o.Config, o.Log = cfg, &log

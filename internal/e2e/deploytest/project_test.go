@@ -13,6 +13,7 @@ import (
 	"sync"
 	"testing"
 	"testing/fstest"
+	"time"
 
 	gocmp "github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
@@ -75,7 +76,7 @@ func (p *project) addFunctions(rows ...functions.Function) {
 
 func parseConfig(t *testing.T, text string) *config.Config {
 	t.Helper()
-	cfg, err := configfile.Parse([]byte(text))
+	cfg, err := configfile.Parse([]byte(text), time.Time{})
 	check(t, err)
 	return cfg
 }

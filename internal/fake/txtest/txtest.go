@@ -72,7 +72,7 @@ func All[T any](d Docs, collection string) map[string]T {
 // Config parses settings in YAML, after adding those that are required.
 func Config(t *testing.T, settings string) *config.Config {
 	t.Helper()
-	cfg, err := configfile.Parse([]byte("project: demo-tables\naccountNamespace: 6f1c2a0e-8b7d-4c3a-9e55-0d2b7a4c1f90\n" + settings))
+	cfg, err := configfile.Parse([]byte("project: demo-tables\naccountNamespace: 6f1c2a0e-8b7d-4c3a-9e55-0d2b7a4c1f90\n"+settings), time.Time{})
 	if err != nil {
 		t.Fatal(err)
 	}

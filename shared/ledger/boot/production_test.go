@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/coinledger/coinledger"
 	"github.com/coinledger/coinledger/shared/ledger/boot"
@@ -37,7 +38,7 @@ func TestStart(t *testing.T) {
 	secret := strings.Repeat("s", 31)
 	shortKey, key := "COINLEDGER_LOG_KEY="+secret, "COINLEDGER_LOG_KEY="+secret+"s"
 
-	cfg, err := configfile.Parse(coinledger.ExampleConfig)
+	cfg, err := configfile.Parse(coinledger.ExampleConfig, time.Time{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -19,7 +19,7 @@ var refusedEnd = regexp.MustCompile(`currencies\.(\w+)\.endsAt (.*)`)
 // call sends a request to the publishCatalog that is running, which may be an earlier release's.
 // removed has the currencies with an end that earlier deployments took out of the file.
 func CheckDeployment(text []byte, removed map[string]catalog.Currency, now time.Time, call func(r Request, result any) error) error {
-	cfg, err := configfile.ParseAt(text, now)
+	cfg, err := configfile.Parse(text, now)
 	if err != nil {
 		return err
 	}

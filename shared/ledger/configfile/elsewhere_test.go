@@ -3,6 +3,7 @@ package configfile_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/coinledger/coinledger/shared/ledger/configfile"
 )
@@ -29,7 +30,7 @@ func TestMistakesInSellingElsewhere(t *testing.T) {
 		`products: {a: {paid: 1, stripePrice: prod_123}}`:                                                     "starts with price_",
 		`products: {a: {kind: subscription, paid: 1, stripePrice: price_1}}`:                                  "one-time products",
 	} {
-		if _, err := configfile.Parse([]byte(head + text + items)); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+		if _, err := configfile.Parse([]byte(head+text+items), time.Time{}); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)
 		}
 	}

@@ -30,11 +30,8 @@ type file struct {
 type keyword string
 
 // Parse checks the text of a coinledger.yaml and fills in the defaults. An
-// error names the line of a mistake and says how to fix it.
-func Parse(text []byte) (*config.Config, error) { return ParseAt(text, time.Now()) }
-
-// ParseAt is Parse at a given time, which says what sales are over.
-func ParseAt(text []byte, now time.Time) (*config.Config, error) {
+// error names the line of a mistake and says how to fix it. now says which sales are over.
+func Parse(text []byte, now time.Time) (*config.Config, error) {
 	if len(text) > 1<<20 {
 		return nil, errors.New("the file is larger than 1 MiB; check that it is the configuration, and shorten it")
 	}
@@ -53,7 +50,7 @@ func ParseAt(text []byte, now time.Time) (*config.Config, error) {
 	return c, nil
 }
 
-// ParseCatalog is ParseAt for the catalog alone, in YAML or JSON. It ignores the
+// ParseCatalog is Parse for the catalog alone, in YAML or JSON. It ignores the
 // file's other settings, but not an unknown key, which may be a mistyped "items".
 func ParseCatalog(text []byte, now time.Time) (*catalog.Catalog, error) {
 	if len(text) > MaxCatalogSize {

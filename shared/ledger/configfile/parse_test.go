@@ -25,7 +25,7 @@ const (
 
 func parse(t *testing.T, text string) *config.Config {
 	t.Helper()
-	c, err := configfile.Parse([]byte(text))
+	c, err := configfile.Parse([]byte(text), time.Time{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -163,7 +163,7 @@ func TestMistakesNameTheirLineAndFix(t *testing.T) {
 
 func wantError(t *testing.T, text, pattern string) {
 	t.Helper()
-	if c, err := configfile.Parse([]byte(text)); c != nil || err == nil || !regexp.MustCompile(pattern).MatchString(err.Error()) {
+	if c, err := configfile.Parse([]byte(text), time.Time{}); c != nil || err == nil || !regexp.MustCompile(pattern).MatchString(err.Error()) {
 		t.Errorf("%.300s\ngot %v, want %s", text, err, pattern)
 	}
 }
@@ -196,7 +196,7 @@ func FuzzParse(f *testing.F) {
 	f.Add(coinledger.ExampleConfig)
 	f.Add([]byte(minimal + "items: {a: &a {price: 1}, b: *a}\n---\n"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if _, err := configfile.Parse(data); err != nil && len(data) <= 1<<20 && !strings.HasPrefix(err.Error(), "line ") {
+		if _, err := configfile.Parse(data, time.Time{}); err != nil && len(data) <= 1<<20 && !strings.HasPrefix(err.Error(), "line ") {
 			t.Errorf("no line in %q", err)
 		}
 	})
