@@ -47,6 +47,7 @@ final class Phone {
   Completer<void> released = Completer();
 
   final calls = <String, int>{};
+  Object? sent;
   final purchases = <PurchaseUpdate>[];
   final spends = <SpendUpdate>[];
   final errors = <Object>[];
@@ -116,6 +117,7 @@ final class Phone {
       );
       return call(name, data).whenComplete(() => server.close(force: true));
     }
+    sent = data;
     return callAs(user)(name, data);
   }
 

@@ -274,6 +274,7 @@ final class _Run {
     'queued' => (await _phone.store.unfinished()).length,
     'sold' => await sandbox.control('purchases?device=${_phone.alice}'),
     'calls' => _phone.calls,
+    'sent' => _phone.sent,
     'purchases' => _phone.purchases,
     'purchase' => _phone.purchases.lastOrNull,
     'spends' => _phone.spends,

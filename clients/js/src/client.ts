@@ -1,3 +1,4 @@
+import { keepPrices } from "./prices.js";
 import { Purchases } from "./purchases.js";
 import { Session } from "./session.js";
 import { Spends } from "./spends.js";
@@ -127,7 +128,14 @@ export class CoinClient<Handle> {
     ids: readonly string[] | undefined,
   ): Promise<Wallet | CoinError> {
     const data = { ...(include.length > 0 ? { include } : {}), ...(ids ? { ids } : {}) };
-    const wallet = await session.ask("getWallet", data, readWallet);
+    const kept = !ids && include.includes("prices") ? session.prices : undefined;
+    const version = kept && { pricesVersion: kept.pricesVersion };
+    const wallet = await session.ask("getWallet", { ...data, ...version }, (result) => {
+      const prices = keepPrices(result, kept);
+      const whole = readWallet({ ...(result as object), ...prices });
+      session.prices = prices ?? session.prices;
+      return whole;
+    });
     if (!(wallet instanceof CoinError)) session.accountToken = wallet.accountToken;
     return wallet;
   }

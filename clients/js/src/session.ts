@@ -1,4 +1,5 @@
 import { within } from "./deadline.js";
+import type { KeptPrices } from "./prices.js";
 import { Retrier, type Step } from "./retry.js";
 import type { Backoff, Call } from "./types.js";
 import { CoinError, readError } from "./wire.js";
@@ -16,6 +17,7 @@ export interface Connection {
 export class Session {
   readonly retrier: Retrier;
   accountToken: string | undefined;
+  prices: KeptPrices | undefined;
   private closed = false;
 
   constructor(

@@ -32,6 +32,7 @@ export class Phone {
   readonly stalled: (() => void)[] = [];
 
   readonly calls: Record<string, number> = {};
+  sent: unknown;
   readonly purchases: PurchaseUpdate[] = [];
   readonly spends: SpendUpdate[] = [];
   readonly errors: unknown[] = [];
@@ -44,8 +45,9 @@ export class Phone {
 
   newClient(options: Partial<CoinClientOptions<FakePurchase>>): CoinClient<FakePurchase> {
     return new CoinClient<FakePurchase>({
-      call: (name, data) =>
-        this.supply(name, (fault) =>
+      call: (name, data) => {
+        this.sent = data;
+        return this.supply(name, (fault) =>
           this.clock.request(() =>
             fault?.mode === "answer"
               ? withServer(always(fault.status ?? 200, fault.body ?? ""), (at) =>
@@ -53,7 +55,8 @@ export class Phone {
                 )
               : callAs(this.user)(name, data),
           ),
-        ),
+        );
+      },
       currentUser: () => this.user,
       finish: (purchase) =>
         this.supply("finish", () => this.clock.request(() => this.store.finish(purchase))),

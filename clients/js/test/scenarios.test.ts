@@ -216,6 +216,7 @@ class Run {
       queued: async () => (await phone.store.unfinished()).length,
       sold: () => sandbox.control(`purchases?device=${phone.alice}`),
       calls: () => phone.calls,
+      sent: () => phone.sent,
       purchases: () => phone.purchases,
       purchase: () => phone.purchases.at(-1),
       spends: () => phone.spends,

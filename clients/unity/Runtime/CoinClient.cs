@@ -151,7 +151,11 @@ namespace Coinledger
 
         private static async Task<Wallet> LoadWallet(Session current, Dictionary<string, object?> data)
         {
-            var wallet = await current.Ask("getWallet", data, result => new Wallet(result));
+            var wantsAll = !data.ContainsKey("ids") && data.TryGetValue("include", out var parts) && ((List<string>)parts!).Contains("prices");
+            var kept = wantsAll ? current.Priced : null;
+            if (kept != null) data = new Dictionary<string, object?>(data) { ["pricesVersion"] = kept.PricesVersion };
+            var wallet = await current.Ask("getWallet", data, result => new Wallet(result, kept));
+            if (wallet.PricesVersion != null) current.Priced = wallet;
             current.AccountToken = wallet.AccountToken;
             return wallet;
         }

@@ -2,6 +2,7 @@
 
 using System;
 using System.Collections.Generic;
+using System.Net;
 using System.Net.Http;
 using System.Text;
 using System.Threading.Tasks;
@@ -28,7 +29,8 @@ namespace Coinledger
     public static class HttpCall
     {
         // As long as Firebase's SDKs wait.
-        private static readonly HttpClient Client = new() { Timeout = TimeSpan.FromSeconds(70) };
+        private static readonly HttpClient Client =
+            new(new HttpClientHandler { AutomaticDecompression = DecompressionMethods.GZip }) { Timeout = TimeSpan.FromSeconds(70) };
 
         /// <param name="baseUrl"><c>https://REGION-PROJECT.cloudfunctions.net</c>, or the sandbox's URL.</param>
         /// <param name="idToken">Gives the current user's Firebase ID token.</param>

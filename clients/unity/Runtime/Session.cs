@@ -23,6 +23,9 @@ namespace Coinledger
         public Retrier Retrier { get; }
         public string? AccountToken { get; set; }
 
+        /// <summary>The latest wallet with every price. The server leaves those out while they still hold.</summary>
+        public Wallet? Priced { get; set; }
+
         public bool Live => !closed && app.CurrentUser() == Uid;
 
         public void Close()

@@ -11,7 +11,7 @@ namespace Coinledger
     /// <summary>The answer of <c>getWallet</c>. What wasn't included is empty.</summary>
     public sealed class Wallet
     {
-        internal Wallet(Fields json)
+        internal Wallet(Fields json, Wallet? kept)
         {
             AccountToken = json.Text("accountToken");
             Balances = json.Totals("balances");
@@ -22,9 +22,13 @@ namespace Coinledger
             Expiring = json.List("expiring").Select(lot => new Expiring(lot)).ToList();
             Pending = json.List("pending").Select(purchase => purchase.Text("productId")).ToList();
             Entitlements = json.Map("entitlements", (all, id) => all.Child(id).Time("expiresAt"));
-            PriceAmounts = json.Map("prices", (all, id) => all.Amount(id) ?? 0);
-            Prices = PriceAmounts.Where(price => price.Value.IsOnlyCoins).ToDictionary(price => price.Key, price => price.Value.Coins);
-            Offers = json.Map("offers", (all, id) => new Offer(all.Child(id)));
+            PricesVersion = json.OptionalText("pricesVersion");
+            var earlier = PricesVersion != null && json["prices"] == null ? kept : null;
+            PriceAmounts = earlier?.PriceAmounts ?? json.Map("prices", (all, id) => all.Amount(id) ?? 0);
+            Prices = earlier?.Prices ?? PriceAmounts.Where(price => price.Value.IsOnlyCoins).ToDictionary(price => price.Key, price => price.Value.Coins);
+            var offers = earlier?.Offers.ToDictionary(offer => offer.Key, offer => offer.Value) ?? new Dictionary<string, Offer>();
+            foreach (var offer in json.Map("offers", (all, id) => new Offer(all.Child(id)))) offers[offer.Key] = offer.Value;
+            Offers = offers;
             Products = json.Map("products", (all, id) => new ProductOffer(all.Child(id)));
             History = json.List("history").Select(entry => entry.Values).ToList();
         }
@@ -59,6 +63,8 @@ namespace Coinledger
         public IReadOnlyDictionary<string, Offer> Offers { get; }
         public IReadOnlyDictionary<string, ProductOffer> Products { get; }
         public IReadOnlyList<IReadOnlyDictionary<string, object?>> History { get; }
+
+        internal string? PricesVersion { get; }
     }
 
     /// <summary>Free coins that will expire.</summary>

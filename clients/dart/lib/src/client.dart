@@ -165,12 +165,23 @@ final class CoinClient<Handle> {
     List<Include> include,
     List<String>? ids,
   ) async {
+    final wantsAll = ids == null && include.contains(Include.prices);
+    final kept = wantsAll ? session.prices : null;
     final data = {
       if (include.isNotEmpty)
         'include': [for (final part in include) part.name],
       if (ids != null) 'ids': ids,
+      if (kept != null) 'pricesVersion': kept['pricesVersion'],
     };
-    final wallet = await session.ask('getWallet', data, readWallet);
+    final wallet = await session.ask('getWallet', data, (result) {
+      final prices = keepPrices(result, kept);
+      final whole = readWallet({
+        ...?result as Map<Object?, Object?>?,
+        ...?prices,
+      });
+      session.prices = prices ?? session.prices;
+      return whole;
+    });
     session.accountToken = wallet.accountToken;
     return wallet;
   }

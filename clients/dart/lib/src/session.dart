@@ -21,6 +21,9 @@ final class Session {
   final Retrier retrier;
   String? accountToken;
 
+  /// The latest result of [keepPrices].
+  Map<String, Object?>? prices;
+
   final Connection _connection;
   bool _closed = false;
 

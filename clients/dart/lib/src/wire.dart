@@ -154,6 +154,20 @@ List<Map<String, Object?>> _list(Object? value) => [
   ...?(value as List<Object?>?)?.map(_fields),
 ];
 
+/// Returns the whole price list that a result of getWallet stands for, if it
+/// has a version. The server leaves out what [kept] has, while that still holds.
+Map<String, Object?>? keepPrices(Object? result, Map<String, Object?>? kept) {
+  if (result case {'pricesVersion': final String version}) {
+    final earlier = result['prices'] == null ? kept : null;
+    return {
+      'pricesVersion': version,
+      'prices': result['prices'] ?? earlier?['prices'],
+      'offers': {..._fields(earlier?['offers']), ..._fields(result['offers'])},
+    };
+  }
+  return null;
+}
+
 Wallet readWallet(Object? result) {
   if (result case {
     'accountToken': final String accountToken,

@@ -32,6 +32,7 @@ internal sealed class Phone
     public List<Dictionary<string, object?>> Faults { get; } = [];
 
     public Dictionary<string, int> Calls { get; } = [];
+    public object? Sent { get; private set; }
     public List<PurchaseUpdate> Purchases { get; } = [];
     public List<SpendUpdate> Spends { get; } = [];
     public List<string> Errors { get; } = [];
@@ -95,6 +96,7 @@ internal sealed class Phone
 
     private Func<Task<object?>> Send(string name, Dictionary<string, object?> data, Fields fault)
     {
+        Sent = data;
         var call = CallAs(User);
         if (fault.Number("status") is not long status) return () => call(name, data);
         Task<object?> CallAt(string url) => HttpCall.Create(url, () => Task.FromResult<string?>(null))(name, data);

@@ -207,6 +207,7 @@ internal sealed class Run(Phone phone, Dictionary<string, object?> variables)
         "queued" => (await phone.Store.Unfinished()).Count,
         "sold" => await Phone.Sandbox.Control($"purchases?device={phone.Alice}"),
         "calls" => phone.Calls,
+        "sent" => phone.Sent,
         "purchases" => phone.Purchases,
         "purchase" => phone.Purchases.LastOrDefault(),
         "spends" => phone.Spends,
