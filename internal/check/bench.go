@@ -33,9 +33,12 @@ repository. The parts:
   catalog  a spend's RPCs, CPU, memory and cold start with a large published
            catalog
   books    the memory and CPU of import and report, and a report's reads
+  calls    each call's CPU on a large wallet against a small one
+  prices   the CPU and the bytes of getWallet with 20,000 prices
+  orders   the peak memory under six of the largest orders at once
 
-node, memory, bodies, catalog and books need Linux. Times mean something only on a quiet
-machine. The exit status is 0 only if every target is met.`,
+All but race, history, outage, junk and audit need Linux. Times mean something only on a
+quiet machine. The exit status is 0 only if every target is met.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			o.Progress = cmd.ErrOrStderr()
@@ -57,7 +60,7 @@ machine. The exit status is 0 only if every target is met.`,
 	flags.IntVar(&o.Accounts, "accounts", o.Accounts, "race: accounts per scenario")
 	flags.IntVar(&o.Rounds, "rounds", o.Rounds, "race: rounds per account, for each of two items")
 	flags.DurationVar(&o.RPCDelay, "rpc-delay", o.RPCDelay, "added to every call of the database (race, outage) or the store (race)")
-	flags.IntVar(&o.Entries, "entries", o.Entries, "history: entries in the long wallet")
+	flags.IntVar(&o.Entries, "entries", o.Entries, "history: entries in the long wallet; calls: twice those of the large one")
 	flags.IntVar(&o.Spends, "spends", o.Spends, "node, catalog: spends measured, after as many to warm up")
 	flags.IntVar(&o.Starts, "starts", o.Starts, "node, catalog: starts, of which the median counts")
 	flags.IntVar(&o.UIDs, "uids", o.UIDs, "memory, books: distinct players")

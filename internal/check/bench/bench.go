@@ -36,7 +36,7 @@ type Options struct {
 	Rounds    int // per account and item
 	RPCDelay  time.Duration
 
-	Entries int // history: in the long wallet
+	Entries int // history: in the long wallet; calls: twice those of the large one
 	Spends  int // node: measured, after as many to warm up
 	Starts  int // node
 	UIDs    int // memory and books
@@ -50,7 +50,7 @@ type Options struct {
 // Defaults returns the full run.
 func Defaults() Options {
 	return Options{
-		Parts:     []string{"race", "history", "node", "memory", "outage", "junk", "audit", "bodies", "catalog", "books"},
+		Parts:     []string{"race", "history", "node", "memory", "outage", "junk", "audit", "bodies", "catalog", "books", "calls", "prices", "orders"},
 		Instances: []int{1, 2, 4}, Accounts: 10, Rounds: 3, RPCDelay: 10 * time.Millisecond,
 		Entries: 10_000, Spends: 5_000, Starts: 9, UIDs: 100_000, Items: 50_000, Purchases: 5_000, Guests: 100, ClockSpeed: 5,
 	}
@@ -59,6 +59,7 @@ func Defaults() Options {
 var parts = map[string]func(context.Context, *lab) error{
 	"race": races, "history": history, "node": againstNode, "memory": memory,
 	"outage": outage, "junk": junk, "audit": auditCost, "bodies": bodies, "catalog": catalogSize, "books": importAndReport,
+	"calls": calls, "prices": prices, "orders": largeOrders,
 }
 
 func needsProgram(part string) bool {

@@ -125,8 +125,8 @@ func testCatalogCost(t *testing.T, o Options) {
 }
 
 func testScale(t *testing.T, o Options) {
-	counts := 7
-	if o.Parts = []string{"history", "memory", "books"}; runtime.GOOS != "linux" {
+	counts := 9
+	if o.Parts = []string{"history", "memory", "books", "calls", "prices"}; runtime.GOOS != "linux" {
 		o.Parts, counts = o.Parts[:1], 1
 	}
 	report, err := Run(t.Context(), o)

@@ -67,7 +67,7 @@ func againstNode(ctx context.Context, l *lab) error {
 
 	l.count("Auth lookups, in Go and in Node", ours.authLookups == node.authLookups, "the same", "%d and %d", ours.authLookups, node.authLookups)
 	cpu := ratio(ours.cpuPerSpend, node.cpuPerSpend)
-	l.timed("CPU per spend against Node's", cpu <= 1.0/8, "at most 0.125", "%.3f (%d µs, %d µs)", cpu, ours.cpuPerSpend.Microseconds(), node.cpuPerSpend.Microseconds())
+	l.timed("CPU per spend against Node's", cpu <= 0.1, "at most 0.1", "%.3f (%d µs, %d µs)", cpu, ours.cpuPerSpend.Microseconds(), node.cpuPerSpend.Microseconds())
 	fast, slow := percentile(ours.starts, 50), percentile(node.starts, 50)
 	l.timed("Start to first answer against Node's", ratio(slow, fast) >= 10, "at least 10x faster", "%.1fx (%s, %s)", ratio(slow, fast), ms(fast), ms(slow))
 	size := ratio(ours.peakBytes, node.peakBytes)
