@@ -17,10 +17,11 @@ type adjustment struct {
 	past
 }
 
-// past is what a reversal must know of a wallet, and earlier formats didn't keep in it.
+// past is what a reversal must know of a wallet, and its document doesn't say.
 type past struct {
 	transfers   []string // the ids of the transfers out of it
 	settlements []wallet.Entry
+	entries     map[string]wallet.Entry // read only if a gift is taken back
 }
 
 // post makes the change, counts it against the allowance and writes the audit
@@ -82,5 +83,5 @@ func reversal(t wallet.Tx, uid, id string, p past) (c wallet.Change, counted cat
 		return c, nil, err
 	}
 	t.Wallet(uid).Recall(p.settlements)
-	return wallet.Change{Undo: undo}, undo.Returned, nil
+	return wallet.Change{Undo: undo}, undo.Returned, t.Replay(uid, undo, p.entries)
 }

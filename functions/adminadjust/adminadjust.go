@@ -5,7 +5,9 @@ package adminadjust
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
+	"maps"
 	"net/http"
 
 	"github.com/coinledger/coinledger/shared/ledger/api"
@@ -21,6 +23,9 @@ import (
 	"github.com/coinledger/coinledger/shared/platform/logs"
 	"github.com/coinledger/coinledger/shared/purchases/service"
 )
+
+// maxReplays is how often a reversal catches up with a wallet that is in use.
+const maxReplays = 8
 
 type request struct {
 	UID            string     `json:"uid"`
@@ -61,11 +66,20 @@ func New(s *service.Service) http.Handler {
 					return wallet.Posted{}, err
 				}
 			}
-			// The operator's lane, since all of their adjustments change one count.
-			return service.Perform(ctx, s, a, caller.UID, func(t wallet.Tx) (wallet.Posted, bool, error) {
-				posted, err := change.post(t)
-				return posted, posted.Replayed, err
-			})
+			for range maxReplays {
+				// The operator's lane, since all of their adjustments change one count.
+				posted, err := service.Perform(ctx, s, a, caller.UID, func(t wallet.Tx) (wallet.Posted, bool, error) {
+					posted, err := change.post(t)
+					return posted, posted.Replayed, err
+				})
+				if !errors.Is(err, wallet.ErrNeedsEntries) {
+					return posted, err
+				}
+				if change.entries, err = readNewEntries(ctx, s.DB, r.UID, change.entries); err != nil {
+					return posted, err
+				}
+			}
+			return wallet.Posted{}, fault.New(fault.Busy, "the wallet keeps changing; try again")
 		})
 		answer := api.Adjusted{Changed: posted.Changes.Totals(), Balances: posted.Balances.Totals(), Replayed: posted.Replayed, EntryID: posted.EntryID}
 		answer.Rehearsal = api.Rehearsal{DryRun: r.DryRun, Effect: effect}
@@ -88,6 +102,25 @@ func readPast(ctx context.Context, l *db.Loop, uid string) (p past, err error) {
 		})
 	})
 	return p, err
+}
+
+// readNewEntries returns the known entries, and those that have been written since.
+func readNewEntries(ctx context.Context, d db.DB, uid string, known map[string]wallet.Entry) (map[string]wallet.Entry, error) {
+	all := maps.Collect(maps.All(known))
+	for page, err := range db.Pages(ctx, d, wallet.History(uid)) {
+		entries, undecodable := db.Decode[wallet.Entry](page)
+		if err := cmp.Or(err, undecodable); err != nil {
+			return nil, err
+		}
+		for i, e := range entries {
+			if _, seen := known[page[i].Path.ID()]; seen || len(all) > wallet.MaxReplayed {
+				return all, nil
+			}
+			e.Lines, e.Reason, e.Metadata = nil, "", "" // they are large, and move no coins
+			all[page[i].Path.ID()] = e
+		}
+	}
+	return all, nil
 }
 
 // Entry returns the deployed function.

@@ -175,3 +175,35 @@ func TestAPrizeThatIsGrantedOverAndOverStaysASmallDocument(t *testing.T) {
 		same(t, "at most 20 causes stand for the 45 grants", []any{len(causes) <= 20, counted}, []any{true, int64(45)})
 	})
 }
+
+func TestAReversedGiftIsPaidForByTheCoinsThatWereThereWhenItWasSpent(t *testing.T) {
+	each(t, func(t *testing.T, w *World) {
+		w.Configure(plainPacks)
+		a := w.Player("a")
+		buy(a, Play, "coins_500")
+		mistake := w.Grant("a", "mistake", 100)
+		spent := a.Spend("k", "theme_noir")
+		give(w, a, "later", Fields{"amount": 50, "expiresAt": w.Now().Add(Day)}).OK()
+		undo(w, a, mistake).OK()
+		a.WantBalance(400, 50)
+		undo(w, a, spent).OK()
+		waitAndOpen(w, a, Day)
+		a.WantBalance(500, 0)
+	})
+}
+
+func TestCoinsThatWouldHaveBeenSpentInAGiftsPlaceDoNotExpire(t *testing.T) {
+	each(t, func(t *testing.T, w *World) {
+		w.Configure(plainPacks)
+		a := w.Player("a")
+		buy(a, Play, "coins_500")
+		give(w, a, "short", Fields{"amount": 100, "expiresAt": w.Now().Add(Day)}).OK()
+		mistake := w.Grant("a", "mistake", 100)
+		first := take(w, a, "1", Fields{"amount": 100})
+		take(w, a, "2", Fields{"amount": 100}).OK()
+		w.Advance(Day)
+		undo(w, a, first).OK()
+		undo(w, a, mistake).OK()
+		a.WantBalance(500, 0)
+	})
+}

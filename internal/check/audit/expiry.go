@@ -11,7 +11,7 @@ import (
 func (r running) mayExpireAfter(e entry) int64 {
 	switch {
 	case e.Kind == "expiry":
-		return max(r.mayExpire+min(e.Free, 0), 0)
+		return max(r.mayExpire+e.Free, 0)
 	case e.Kind == "transfer", e.Kind == "settlement" && r.standing.transferred, !e.ExpiresAt.IsZero():
 		return r.mayExpire + max(e.Free, 0)
 	}
@@ -22,6 +22,7 @@ func (r running) mayExpireAfter(e entry) int64 {
 // When a currency ends, its whole free part goes instead, even if that is a debt.
 func checkExpiry(v *view, e entry, before running) {
 	switch left := before.Free + e.Free; {
+	case e.Paid == 0 && e.Free > 0 && before.standing.undoing && e.Free <= before.standing.expired: // a reversal may undo an expiry
 	case e.Paid != 0 || e.Free == 0 || !towardsZero(before.Free, left):
 		v.report("expiry", e.path, "it changes %v by %v, and only free coins expire", before.coins, e.coins())
 	case left != 0 && (e.Free > 0 || -e.Free > before.mayExpire):

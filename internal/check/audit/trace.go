@@ -8,7 +8,8 @@ type standing struct {
 	spent     coins
 	takenBack coins            // by refunds, imports and the reversal of gifts
 	refunded  map[string]coins // by purchase; one that was refunded before its credit gets back more than was taken
-	given     int64            // by items and charges; a reversal takes these back without saying so
+	expired   int64
+	given     int64 // by items and charges; a reversal takes these back without saying so
 
 	undoing     bool // the last operation undid another, or moved reservations
 	transferred bool // coins have come or gone with a history that isn't here
@@ -22,6 +23,8 @@ func (s standing) after(e entry) standing {
 	}
 	lost := coins{max(-e.Paid, 0), max(-e.Free, 0)}
 	switch e.Kind {
+	case "expiry":
+		s.expired -= e.Free
 	case "settlement":
 		s.settled = s.settled.plus(e.coins())
 	case "spend", "charge":

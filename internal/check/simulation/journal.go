@@ -19,7 +19,9 @@ type journal struct {
 	// unsure is set when a commit undid something that the journal doesn't have
 	// whole, such as a refund from before a transfer. It then starts again from what is stored.
 	unsure bool
-	// giftTaken is set once a gift has been reversed. A debt may then stand in either part.
+	// partial is set once coins have come with a history of their own: by a transfer, or from what was stored.
+	partial bool
+	// giftTaken is set once a server has taken a gift back. A debt may then stand in either part.
 	giftTaken bool
 }
 
@@ -60,6 +62,15 @@ func (j *journal) strikeOut(m *movement, at time.Time, change balances, lots []l
 	for c, lasting := range change {
 		side(lasting.Paid).change[c].Paid += lasting.Paid
 		side(lasting.Free).change[c].Free += lasting.Free
+	}
+}
+
+// erase undoes all of a movement, gifts too, as an operator's reversal does. The
+// backend can do that only from a whole history, and not for a currency that has ended.
+func (j *journal) erase(m *movement, at time.Time, gaveEnded bool) {
+	j.unsure = j.unsure || !slices.Contains(j.movements, m) || j.partial || j.giftTaken || gaveEnded
+	if j.note(at, balances{}); m != nil {
+		m.change, m.lots = balances{}, nil
 	}
 }
 
@@ -107,7 +118,7 @@ func (w *world) judgeHoldings(id string, books *wallet, got holdings) {
 		w.fail("%s has %v, of which %v expire, and its remaining operations give %v and %v", id, got.balance, got.lots, want.balance, want.lots)
 	}
 	if books.lots = got.lots; restart {
-		books.journal = journal{}
+		books.journal = journal{partial: true}
 		books.note(books.entries[len(books.entries)-1].At, got.balance, got.lots...)
 	}
 }

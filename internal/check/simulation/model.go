@@ -126,7 +126,7 @@ func (w *world) beginMove(r *request, fromID, toID string, at time.Time) {
 		to.holdings, to.journal, to.refunds, from.holdings = from.holdings, from.journal, from.refunds, holdings{}
 	} else {
 		w.moveReservations(from, toID, to.note(at, from.balance, from.lots...))
-		to.unsure = to.unsure || from.unsure
+		to.unsure, to.partial = to.unsure || from.unsure, true
 		for id := range from.refunds {
 			to.refunds[id] = []*movement{nil, nil} // they aren't in its journal
 		}

@@ -178,7 +178,7 @@ func (w *world) land(r *request, c commit, p posting) balances {
 		w.used[o.usageKey(p.At)] = w.used[o.usageKey(p.At)].plus(q.counted, 1)
 	}
 	if o.undoes != nil {
-		w.undo(books, o.undoes, p.At)
+		w.undo(books, o.undoes, p.At, true)
 	} else {
 		w.deliverOrder(c, books, o, p)
 	}
@@ -195,7 +195,7 @@ func (w *world) deliverOrder(c commit, books *wallet, o *order, p posting) {
 		o.drawn = p.drawn
 	}
 	w.countIf(len(o.drawn) > 0, "books: expiring coins spent")
-	lots := o.lots(1)
+	lots := o.lots()
 	for _, l := range o.drawn {
 		lots = append(lots, lot{l.currency, -l.amount, l.at})
 	}
@@ -222,9 +222,13 @@ func (w *world) deliverOrder(c commit, books *wallet, o *order, p posting) {
 }
 
 // undo takes back what deliverOrder did.
-func (w *world) undo(books *wallet, o *order, at time.Time) {
+func (w *world) undo(books *wallet, o *order, at time.Time, byOperator bool) {
 	o.reversed, o.reversedAt = true, w.now()
-	books.strikeOut(o.movement, at, o.changed.negated(), slices.Concat(o.drawn, o.lots(-1)))
+	if byOperator && o.quote.give != (amount{}) {
+		books.erase(o.movement, at, !at.Before(w.calendar.candyEnds) && o.quote.give[candy] > 0)
+	} else {
+		books.strikeOut(o.movement, at, o.changed.negated(), o.drawn)
+	}
 	for _, id := range o.quote.unlocks {
 		books.lose(id)
 	}
@@ -232,11 +236,11 @@ func (w *world) undo(books *wallet, o *order, at time.Time) {
 	books.close(o)
 }
 
-// lots returns so many times the expiring coins that a grant gives.
-func (o *order) lots(times int64) (lots []lot) {
+// lots returns the expiring coins that a grant gives.
+func (o *order) lots() (lots []lot) {
 	for c, n := range o.give {
 		if n > 0 && !o.expiresAt.IsZero() {
-			lots = append(lots, lot{c, n * times, o.expiresAt})
+			lots = append(lots, lot{c, n, o.expiresAt})
 		}
 	}
 	return lots

@@ -256,7 +256,7 @@ func (w *world) giveBack(s *settlement, p posting) {
 	case o == nil || o.final != s || o.reversed || o.holder != p.wallet || o.heldAs != p.Reverses:
 		w.fail("promise 4: %s got a reversal that its settlement doesn't call for", p.wallet)
 	case s.undoes():
-		w.undo(books, o, p.At)
+		w.undo(books, o, p.At, false)
 	default:
 		o.changed, o.returned = o.changed.plus(back), back.totals()
 		var kept amount
@@ -295,7 +295,7 @@ func (w *world) release(o *order, p posting) balances {
 		w.fail("a reservation of %s was undone as of %v, and ran out at %v", p.wallet, p.effective(), at)
 	}
 	o.lapsed = true
-	w.undo(books, o, at)
+	w.undo(books, o, at, false)
 	books.lots = w.replay(&books.journal).lots // the commit may go on to spend them
 	return o.changed.negated()
 }

@@ -29,9 +29,10 @@ func (t Tx) Outcome(uid, id string) *Outcome {
 
 // Undo is the undoing of all or part of an operation.
 type Undo struct {
-	ID      string // of the operation's first entry
-	first   Entry
-	changes map[string]purse
+	ID       string // of the operation's first entry
+	first    Entry
+	changes  map[string]purse
+	replayed map[string]replayed // see Replay
 	// whole is set if the operation's entitlements and limits are undone too.
 	whole bool
 	// Returned is what the player gets back, before what the operation gave is taken.
@@ -144,7 +145,17 @@ func (t Tx) applyUndo(uid, id string, template Entry, u *Undo) []Entry {
 	entries[0].Content, entries[0].Attempt = template.Content, template.Attempt
 	w := t.Wallet(uid)
 	closed, before := w.closeReservation(u.ID), w.Balances
-	t.append(uid, id, entries, new(u.first.position()), expiring)
+	w.addExpiring(expiring)
+	t.writeOperation(uid, w, id, entries)
+	var unsettled []Entry
+	for _, e := range entries {
+		if r, ok := u.replayed[e.Currency]; ok {
+			t.adopt(uid, w, e.Currency, r)
+		} else {
+			unsettled = append(unsettled, e)
+		}
+	}
+	t.tidy(uid, w, unsettled, expiring, new(u.first.position()))
 	t.giveWithheld(uid, w, closed, before)
 	if !u.whole {
 		return entries

@@ -40,7 +40,9 @@ func (s *story) keep(id string) {
 
 func (s *story) post(kind wallet.Kind, paid, free int64) {
 	id := fmt.Sprint("entry", s.calls+1)
-	s.append(kind, paid, free)
+	s.do(func(t wallet.Tx) {
+		t.Append(uid, id, wallet.Entry{Kind: kind, ReceiptID: id}.PerCurrency(wallet.Balances{"coins": {Paid: paid, Free: free}}))
+	})
 	s.keep(id)
 }
 
@@ -70,7 +72,7 @@ func (s *story) lose() {
 func (s *story) undo(st *step) {
 	if e := st.entry; e.Kind == wallet.Refund {
 		s.do(func(t wallet.Tx) {
-			back := wallet.Entry{Kind: wallet.RefundReversal}.PerCurrency(wallet.Balances{"coins": e.Balance}.Negated())
+			back := wallet.Entry{Kind: wallet.RefundReversal, ReceiptID: st.id}.PerCurrency(wallet.Balances{"coins": e.Balance}.Negated())
 			t.AppendUndoing(uid, st.id+"-reversed", back, wallet.Position{Seq: e.Seq, At: e.At})
 		})
 		st.undone = true
@@ -95,14 +97,6 @@ func (p *player) holdings() string {
 	return fmt.Sprint(w.Balances["coins"], w.Expiring)
 }
 
-// worth is holdings, but for the part in which a debt stands. A reversed grant doesn't always leave that the same.
-func (p *player) worth() string {
-	if total := p.stored().Balances["coins"].Total(); total < 0 {
-		return fmt.Sprint("a debt of ", -total)
-	}
-	return p.holdings()
-}
-
 // remaining is the wallet of a player who made only the operations that still
 // stand. Each spend takes the coins that it took, since undoing another never rewrites it.
 func (s *story) remaining() *player {
@@ -123,9 +117,9 @@ func (s *story) remaining() *player {
 	return twin
 }
 
-const stories = 200
+const stories = 300
 
-func TestUndoneSpendsAndRefundsLeaveNoTrace(t *testing.T) {
+func TestAnyUndoingInAnyOrderLeavesNoTrace(t *testing.T) {
 	for seed := range stories {
 		s := newStory(t, seed)
 		for range 30 {
@@ -133,7 +127,7 @@ func TestUndoneSpendsAndRefundsLeaveNoTrace(t *testing.T) {
 			case 0:
 				s.now = s.now.Add(day)
 			case 1:
-				if some := s.some(wallet.Charge, wallet.Refund); len(some) > 0 {
+				if some := s.some(wallet.Charge, wallet.Refund, wallet.Grant); len(some) > 0 {
 					s.undo(some[0])
 				}
 			case 2, 3, 4, 5:
@@ -142,54 +136,9 @@ func TestUndoneSpendsAndRefundsLeaveNoTrace(t *testing.T) {
 				s.lose()
 			}
 		}
-		for _, st := range s.some(wallet.Charge, wallet.Refund) {
-			s.undo(st)
-		}
-		Same(t, fmt.Sprint("story ", seed), s.holdings(), s.remaining().holdings())
-	}
-}
-
-// A reversed grant whose coins were spent is paid for with the coins at hand. Those
-// are the coins that the spend would have taken, unless others have arrived since.
-func TestUndoneGrantsLeaveNoTraceEither(t *testing.T) {
-	for seed := range stories {
-		s := newStory(t, seed)
-		for range 8 {
-			s.earn()
-		}
-		for range 8 {
-			s.lose()
-		}
 		for _, st := range s.some(wallet.Charge, wallet.Refund, wallet.Grant) {
 			s.undo(st)
 		}
-		Same(t, fmt.Sprint("story ", seed), s.worth(), s.remaining().worth())
-	}
-}
-
-func TestTheOrderOfUndoingNeverMatters(t *testing.T) {
-	for seed := range stories {
-		var ends [2]string
-		for order := range ends {
-			s := newStory(t, seed)
-			for range 24 {
-				[]func(){s.earn, s.lose}[s.IntN(2)]()
-			}
-			some := s.some(wallet.Charge, wallet.Refund, wallet.Grant)
-			if order == 1 {
-				slices.Reverse(some)
-			}
-			for _, st := range some {
-				s.undo(st)
-			}
-			ends[order] = s.worth()
-
-			// Where the coins at hand differ, free ones pay in the place of bought ones.
-			got, want := s.stored().Balances["coins"], s.remaining().stored().Balances["coins"]
-			if got.Total() != want.Total() {
-				t.Errorf("story %d ends with %v, and its remaining operations give %v", seed, got, want)
-			}
-		}
-		Same(t, fmt.Sprint("story ", seed), ends[0], ends[1])
+		Same(t, fmt.Sprint("story ", seed), s.holdings(), s.remaining().holdings())
 	}
 }

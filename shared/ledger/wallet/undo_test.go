@@ -18,6 +18,9 @@ func (p *player) reverse(id string) (err error) {
 	p.do(func(t wallet.Tx) {
 		_, err = t.Post(p.request(wallet.Adjustment, ""), id, func() (wallet.Change, error) {
 			undo, err := t.Reverse(uid, id)
+			if err == nil {
+				err = t.Replay(uid, undo, p.entries())
+			}
 			return wallet.Change{Undo: undo}, err
 		})
 	})
