@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs "coinledger deploy" from this clone's source. docs/deploy.md is the guide.
+# Runs "coinledger deploy" from this clone's source. docs/deploy.md has the options.
 set -eu
 root=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
 work=$(mktemp -d)

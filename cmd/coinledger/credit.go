@@ -16,7 +16,7 @@ func creditCommand(w outsideWorld) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "credit",
 		Short:   "Credit a purchase that the store confirms to the player you vouch for",
-		Long:    "Shows a dry run, asks, and credits. docs/runbook.md says when you may.",
+		Long:    "Shows a dry run, asks, and credits. docs/support.md#when-you-may-credit says when you may.",
 		Example: `  coinledger credit --uid UID --store app_store --order MT0ABC1234 --reason "paid as a guest; receipt email checked"`,
 		Args:    flagsOnly,
 	}

@@ -16,7 +16,7 @@ func transferCommand(w outsideWorld) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "transfer",
 		Short:   "Move all of a lost account's wallet into the player's new one",
-		Long:    "Shows a dry run, asks, and transfers. docs/runbook.md says how to prove that both accounts are one person's.",
+		Long:    "Shows a dry run, asks, and transfers. docs/support.md#lost-accounts says how to prove that both accounts are one person's.",
 		Example: `  coinledger transfer --from OLD_UID --to NEW_UID --reason "lost guest account; two orders checked"`,
 		Args:    flagsOnly,
 	}

@@ -1,4 +1,4 @@
-// What a purchase's state means, and what support should do about it. docs/runbook.md has the longer version.
+// What a purchase's state means, and what support should do about it. docs/support.md has the longer version.
 
 import { storeName, time } from "./format";
 import type { Tone } from "./parts";

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Sizes just under the limits in docs/api.md.
+// Sizes just under the limits in docs/costs.md.
 const (
 	fullBody   = 255 << 10
 	fullValues = 2000

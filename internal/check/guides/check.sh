@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
-# Follows docs/tutorial.md and docs/emulators.md, or the pages that the arguments name, each in an
+# Follows docs/tutorial.md, docs/staging.md and docs/emulators.md, or the pages that the arguments name, each in an
 # empty folder. Needs Go, npm, curl, jq and ip. COINLEDGER may name a binary that is already built.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")"
 root=$(cd ../../.. && pwd)
-(($#)) || set -- tutorial.md emulators.md
+(($#)) || set -- tutorial.md staging.md emulators.md
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

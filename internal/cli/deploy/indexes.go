@@ -109,7 +109,7 @@ func addFieldIndexes(g *session, where []string, wanted []indexField) {
 	case len(flags) == had || g.d.DryRun:
 	case acrossCollections:
 		g.refuse("The field %s lacks an index that coinledger needs, and gcloud can't add it without removing your collection group's. "+
-			"Add this field's indexes from firestore.indexes.json to yours, and deploy again: %s", strings.Join(where, " "), manual("deploy.md"))
+			"Add this field's indexes from firestore.indexes.json to yours, and deploy again: %s", strings.Join(where, " "), manual("deploy.md#sharing-the-default-database"))
 	default:
 		g.do(slices.Concat([]string{"firestore", "indexes", "fields", "update", "--async"}, where, flags)...)
 	}

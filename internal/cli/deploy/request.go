@@ -107,7 +107,7 @@ func (d *deployment) checkPrograms() error {
 	}
 	for _, program := range programs {
 		if _, err := d.Find(program); err != nil {
-			return fmt.Errorf("%s is not installed, or not on your PATH; see %s", program, manual("deploy.md"))
+			return fmt.Errorf("%s is not installed, or not on your PATH; see %s", program, manual("staging.md#1-install-the-tools"))
 		}
 	}
 	return nil

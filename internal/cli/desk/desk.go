@@ -68,7 +68,7 @@ func (d *Desk) try(ctx context.Context, function string, data, result any) (agai
 	}
 	switch w.status {
 	case http.StatusUnauthorized, http.StatusForbidden:
-		return false, fmt.Errorf("%w; IAM keeps you from invoking %s (docs/deploy.md, Permissions)", err, function)
+		return false, fmt.Errorf("%w; IAM keeps you from invoking %s (docs/servers.md#let-your-servers-call-the-functions)", err, function)
 	case http.StatusNotFound:
 		return false, fmt.Errorf("%w; check the project and the region, and that %s is deployed", err, function)
 	case 0, http.StatusOK, http.StatusRequestTimeout, http.StatusTooManyRequests: // 0 and 200: no answer, or half of one

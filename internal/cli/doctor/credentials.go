@@ -27,7 +27,7 @@ func (e *exam) logKey(ctx context.Context) (string, error) {
 		return "", err
 	}
 	if _, err := redact.New(key); err != nil {
-		return "", fmt.Errorf("%s: %w: replace it (docs/runbook.md, Rotating keys)", source, err)
+		return "", fmt.Errorf("%s: %w: replace it (docs/runbook.md#rotating-keys)", source, err)
 	}
 	return source, nil
 }

@@ -20,7 +20,7 @@ type Status string
 // Reason names a failure for apps and operators.
 type Reason string
 
-// Every reason. docs/api.md says when each is given.
+// Every reason. docs/errors.md says when each is given.
 const (
 	Unauthenticated    Reason = "unauthenticated"
 	RateLimited        Reason = "rate_limited"
