@@ -159,8 +159,8 @@ func TestEventsOfATransferAndAnErasure(t *testing.T) {
 		w.Operator("support").Call("adminTransfer", Fields{"from": "alice", "to": "bob", "idempotencyKey": "move", "reason": "lost"}).OK()
 		wantInEvent(t, next("transfer alice -70 0", "transfer bob 70 0")[1], `{"from": "alice", "to": "bob", "balances": {"coins": {"paid": 70, "free": 0}}}`)
 		w.Nobody().Call("settleCharge", Fields{"uid": "alice", "idempotencyKey": "chat", "amount": 10}).OK()
-		// The charge has another id in this wallet, so only these tell a listener what the coins came back from.
-		wantInEvent(t, next("reversal bob 20 0")[0], `{"reason": "chat", "metadata": {"message": "m1"}}`)
+		// The charge's free text may name alice, and erasing her wouldn't reach it in bob's event.
+		wantInEvent(t, next("reversal bob 20 0")[0], `{"reason": null, "metadata": null}`)
 
 		for range 2 {
 			w.Nobody().Call("eraseWallet", Fields{"uid": "bob"}).OK()
@@ -194,12 +194,13 @@ items: {rent: {price: {lives: 2}, entitlement: ep12, lasts: 72h}}`)
 		alice.Spend("rent", "rent").OK()
 		wantInEvent(t, next("spend alice 0 0")[0], `{"entitlements": {"ep12": {"active": true, "expiresAt": "2026-06-04T12:00:00Z"}}}`)
 
-		charge := w.Nobody().Call("chargeCoins", Fields{"uid": "alice", "idempotencyKey": "chat", "amount": 30, "reason": "chat", "reserveSeconds": 1}).OK()
+		charge := w.Nobody().Call("chargeCoins", Fields{"uid": "alice", "idempotencyKey": "chat", "amount": 30, "reason": "chat", "reserveSeconds": 1,
+			"metadata": Fields{"message": "m1"}}).OK()
 		next("charge alice -30 0")
 		refund(w, receipt, 0) // a minute later
 		w.Deliver()
 		events = next("reversal alice 30 0", "refund alice -300 0")
-		wantInEvent(t, events[0], `{"reverses": %q, "reason": "chat"}`, charge.Result.Text("entryId"))
+		wantInEvent(t, events[0], `{"reverses": %q, "reason": "chat", "metadata": {"message": "m1"}}`, charge.Result.Text("entryId"))
 		if events[1].Get("entitlements.vip.active") != false {
 			t.Errorf("the refund doesn't say that the pass has ended: %v", events[1])
 		}
@@ -239,6 +240,23 @@ func TestALatePriceIsAnEventOnlyForBigQuery(t *testing.T) {
 			})
 		})
 	}
+}
+
+// Reconciliation asks only for the prices that are missing, so it would never announce this one.
+func TestAPriceThatALaterLookupBringsIsAnEvent(t *testing.T) {
+	Each(t, func(t *testing.T, w *World) {
+		w.Configure("events: {types: [price]}")
+		alice, next := w.Player("alice"), eventReader(t, w)
+		receipt := alice.Buy(Play, "coins_100")
+		alice.Verify(receipt).OK()
+		next()
+
+		again := Fields{"uid": "alice", "store": "google_play", "orderId": receipt.OrderID, "reason": "says it never came"}
+		w.Operator("support").Call("adminCredit", again).WantCredit(100, true)
+		wantInEvent(t, next("price alice 0 0")[0], `{"orderId": %q, "price": {"amount": "0.99", "currency": "USD"}}`, receipt.OrderID)
+		w.Operator("support").Call("adminCredit", again).WantCredit(100, true)
+		next()
+	})
 }
 
 func TestTheAuditorChecksEvents(t *testing.T) {

@@ -15,7 +15,11 @@ func (t Tx) merge(r *Record, l *License, p purchase.Purchase) {
 		p.AccountToken = t.AccountToken(p.Buyer)
 	}
 	p.Refund, p.Buyer, p.InGrace, p.RenewalOff = nil, "", false, false // these are not stored
+	lackedPrice := r.LacksPrice()
 	r.Purchase = r.latestFacts(p, t.Rules[p.Store])
+	if lackedPrice && r.Price != nil {
+		t.announcePrice(r)
+	}
 	r.CreatedAt = cmp.Or(r.CreatedAt, t.Now)
 	if refund != nil && (!refund.Unrevoked || r.Credit == nil) {
 		r.noteRefund(*refund)
