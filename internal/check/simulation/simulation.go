@@ -148,7 +148,7 @@ func (r *Report) add(w *world) {
 // Missing lists the kinds of operation, fault and outcome that never occurred.
 // A run that misses one has proved nothing about it.
 func (r Report) Missing() []string {
-	kinds := slices.Clone(expected)
+	kinds := slices.Concat(expected, webExpected)
 	for _, op := range operations {
 		kinds = append(kinds, "operation: "+op.name)
 	}

@@ -149,7 +149,7 @@ func (w *world) run() {
 		w.focus = pick(w.dice, w.phones...)
 		w.operate()
 	}
-	for _, stage := range []func(){w.quietPeriod, w.judgeDelivery, w.verdict} {
+	for _, stage := range []func(){w.quietPeriod, w.judgeDelivery, w.verdict, w.sellElsewhere} {
 		if w.failure == "" {
 			stage()
 		}

@@ -53,7 +53,7 @@ type deployment struct {
 func TestSlowStagedFunctions(t *testing.T) {
 	d := &deployment{project: dbtest.Project()}
 	config, out := filepath.Join(t.TempDir(), "config.yaml"), t.TempDir()
-	check(t, os.WriteFile(config, []byte(strings.Replace(both, "studio-prod", d.project, 1)+"\nevents: {}\n"), 0o600))
+	check(t, os.WriteFile(config, []byte(strings.Replace(both+elsewhere, "studio-prod", d.project, 1)+"\nevents: {}\n"), 0o600))
 	var err error
 	d.binary, err = staged.BuildAll(t.Context(), config, out)
 	check(t, err)
@@ -78,6 +78,7 @@ func TestSlowStagedFunctions(t *testing.T) {
 	check(t, err)
 	d.env = []string{
 		"HOME=" + t.TempDir(), "GCE_METADATA_HOST=" + d.google, "HTTPS_PROXY=" + google.URL,
+		"COINLEDGER_STRIPE_KEY=rk_live_1", "COINLEDGER_STRIPE_WEBHOOK_SECRET=whsec_1",
 		"COINLEDGER_APPLE_KEY=" + pem(base64.StdEncoding.EncodeToString(der)),
 	}
 
@@ -152,6 +153,9 @@ func (d *deployment) testTriggers(t *testing.T) {
 		{"eraseWallet", call(server, `{"uid": "ada"}`, 200, `"erased":true`)},
 		{"playNotification", playTrigger(`"voidedPurchaseNotification": {"purchaseToken": "t", "orderId": "GPA.1", "productType": 2, "refundType": 1}`)},
 		{"appStoreNotification", trigger{http.Header{"Content-Type": {"application/json"}}, []byte(`{"signedPayload": "` + notFromApple + `"}`), 400, "certificates"}},
+		{"startCheckout", call(ada, `{"productId": "coins_100"}`, 400, "stripePrice")},
+		{"stripeNotification", trigger{http.Header{"Stripe-Signature": {"t=1,v1=00"}}, []byte(`{}`), 400, "invalid_receipt"}},
+		{"recordOrder", call(server, `{"store": "stripe"}`, 400, "xsolla")},
 		{"publishCatalog", call(server, `{"catalog": "products: {coins_100: {paid: 100}}"}`, 200, `"version":1`)},
 		{"adminConsole", trigger{says: "europe-west1-" + d.project + ".cloudfunctions.net", status: 200}},
 		{"cleanupExpired", trigger{schedule, nil, 200, `"deleted":0`}},
