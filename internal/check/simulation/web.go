@@ -87,7 +87,7 @@ var webExpected = []string{
 }
 
 func (w *world) sellElsewhere() {
-	cfg, err := configfile.Parse([]byte(webSettings))
+	cfg, err := configfile.Parse([]byte(webSettings), epoch)
 	if w.must(err); err != nil {
 		return
 	}
