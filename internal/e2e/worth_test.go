@@ -288,6 +288,7 @@ func TestTheTestCapCountsUnits(t *testing.T) {
 		buyTest(1).Want("test_limit_reached")
 		a.WantBalance(0, 1650)
 
+		a.Wallet().OK() // the first call also registers the account token
 		w.Meter.Reset()
 		a.Wallet().OK()
 		overTheCap := w.Meter.Reset()
