@@ -67,16 +67,20 @@ func search(p *pager, s *service.Service, query string) (Found, error) {
 	if uid == "" || len(query) > maxQueryLength {
 		return Found{}, fault.New(fault.InvalidRequest, "query must have 1 to %d characters", maxQueryLength)
 	}
-	hasWallet := func(uid string) bool {
-		return callable.CheckUID("uid", uid) == nil && get[Wallet](p, wallet.Path(uid)) != nil
-	}
-	isPlayer := hasWallet(uid)
-	if !isPlayer && text != uid && hasWallet(text) {
-		uid, isPlayer = text, true
-	}
+	found, isPlayer := Found{Kind: kindOf(s, text)}, false
+	p.together(func(p *pager) { found.Matches = findRecorded(p, text) }, func(p *pager) {
+		var paths []doc.Path
+		for _, id := range slices.Compact([]string{uid, text}) {
+			if callable.CheckUID("uid", id) == nil {
+				paths = append(paths, wallet.Path(id))
+			}
+		}
+		if wallets := getAll[WalletRow](p, paths); len(wallets) > 0 {
+			uid, isPlayer = wallets[0].ID, true
+		}
+	})
 
 	// A uid can look like anything, so it hides no other match, except one that only a store could rule out.
-	found := Found{Kind: kindOf(s, text), Matches: findRecorded(p, text)}
 	if len(found.Matches) == 0 && (!isPlayer || !strings.HasSuffix(found.Kind, orderSuffix)) {
 		matches, err := findByKind(p, s, found.Kind, text)
 		if err != nil {
@@ -123,10 +127,15 @@ func findRecorded(p *pager, text string) []Match {
 	if text == "" {
 		return matches
 	}
-	for _, r := range fetch[Purchase](p, credit.RecordsOfOrder(text)) {
+	var byOrder, byTransaction []Purchase
+	p.together(
+		func(p *pager) { byOrder = fetch[Purchase](p, credit.RecordsOfOrder(text)) },
+		func(p *pager) { byTransaction = fetch[Purchase](p, credit.RecordsOfTransaction(text)) },
+	)
+	for _, r := range byOrder {
 		matches = append(matches, Match{Kind: r.Store + orderSuffix, Store: r.Store, OrderID: r.OrderID})
 	}
-	for _, r := range fetch[Purchase](p, credit.RecordsOfTransaction(text)) {
+	for _, r := range byTransaction {
 		if r.OrderID != text {
 			matches = append(matches, Match{Kind: kindTransaction, ReceiptID: r.ID})
 		}

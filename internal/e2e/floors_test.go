@@ -113,6 +113,43 @@ func TestTheRoundTripsOfServersAndApps(t *testing.T) {
 	})
 }
 
+func TestTheRoundTripsOfPurchasesAndOperators(t *testing.T) {
+	inMemory(t, func(t *testing.T, w *World) {
+		w.Configure("externalStores: [xsolla]")
+		a, b, measure := w.Player("a"), w.Player("b"), stopwatch(w)
+		measure("a new player's getWallet", 5, func() Answer { return a.Wallet() })
+		play, apple := a.Buy(Play, "coins_100"), a.Buy(Apple, "coins_100")
+		w.TakeNotifications()
+		measure("a Play receipt", 4, func() Answer { return a.Verify(play) })
+		measure("that again", 1, func() Answer { return a.Verify(play) })
+		measure("an App Store receipt", 3, func() Answer { return a.Verify(apple) })
+		pass := a.Buy(Apple, "monthly_pass")
+		measure("a subscription", 4, func() Answer { return a.Verify(pass) })
+		for i, percent := range []int{0, 50} {
+			measure([]string{"recordOrder", "its refund"}[i], 2+i, func() Answer {
+				return w.Nobody().Call("recordOrder", Fields{"store": "xsolla", "orderId": "1", "uid": "a", "productId": "coins_100", "refundedPercent": percent})
+			})
+		}
+		w.TakeNotifications()
+		a.Buy(Play, "coins_100")
+		notification := w.TakeNotifications()[0]
+		measure("a notification", 3, func() Answer { return w.Notify(notification) })
+		measure("getWallet that collects it", 9, func() Answer { return a.Wallet() })
+		given := measure("an adjustment", 4, func() Answer { return adjust(w, `{"coins": 9}`, a, "k", Fields{"amount": 5}) })
+		measure("a reversal", 5, func() Answer { return adjust(w, `{"coins": 9}`, a, "k2", Fields{"reverse": given.Result.Text("entryId")}) })
+		for _, query := range []string{"a", play.OrderID, "a@example.com"} {
+			measure("a search for "+query, 2, func() Answer { return w.Operator("op").Call("adminLookup", Fields{"view": "search", "query": query}) })
+		}
+		for view, trips := range map[string]int{"operator": 2, "held": 2, "debts": 4, "refunders": 2, "actions": 2} {
+			measure("the view "+view, trips, func() Answer { return w.Operator("op").Call("adminLookup", Fields{"view": view}) })
+		}
+		measure("a small transfer", 20, func() Answer { return transfer(w, a, b, "k") })
+		measure("a small erasure", 26, func() Answer { return erase(w, b) })
+		measure("an idle cleanup", 5, func() Answer { return w.Post("cleanupExpired", nil) })
+		measure("a publication", 8, func() Answer { return w.Nobody().Call("publishCatalog", Fields{"catalog": shopWith(100, 12)}) })
+	})
+}
+
 func TestTheRoundTripsOfALargeWallet(t *testing.T) {
 	inMemory(t, func(t *testing.T, w *World) {
 		w.Configure(crumbs)
