@@ -100,4 +100,3 @@ func (t Tx) eachImportedCause(uid, name string, visit func(*wallet.Entitlement, 
 		}
 	}
 }
-
