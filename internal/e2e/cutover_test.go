@@ -309,3 +309,16 @@ func TestTheAuditFindsTooMuchTakenOfAnImport(t *testing.T) {
 		}
 	})
 }
+
+func TestAGiftOfAccessThatWasTransferredIsNotTakenForAnImport(t *testing.T) {
+	each(t, func(_ *testing.T, w *World) {
+		a, guest := w.Player("a"), w.Player("guest")
+		cutOverIn(w, month-time.Hour)
+		r := buyEarlier(w, Apple, sale{product: "monthly_pass", token: oldID})
+		importA(w, 300, passUntil(w.Now().Add(month)))
+		give(w, guest, "trial", Fields{"unlocks": []string{"pass"}, "unlocksUntil": w.Now().Add(2 * month)}).OK()
+		transfer(w, guest, a, "k").OK()
+		a.Verify(renew(w, r)).OK()
+		a.WantBalance(600, 0)
+	})
+}

@@ -86,7 +86,7 @@ func (t Tx) importedEnd(r *Record, uid string) (end time.Time) {
 }
 
 // eachImportedCause visits the causes that an import gave one of uid's
-// entitlements. Those that a transfer has carried name the transfer instead.
+// entitlements. Those that a transfer carried before format 3 name the transfer instead.
 func (t Tx) eachImportedCause(uid, name string, visit func(*wallet.Entitlement, wallet.Cause)) {
 	if name == "" {
 		return
@@ -94,7 +94,8 @@ func (t Tx) eachImportedCause(uid, name string, visit func(*wallet.Entitlement, 
 	for _, holder := range append(slices.Clone(t.Wallet(uid).Incoming), uid) {
 		e := t.Entitlement(holder, name)
 		for _, c := range slices.Clone(e.Causes) {
-			if kind, _, _ := strings.Cut(c.EntryID, "-"); kind == string(wallet.Import) || kind == string(wallet.Transfer) {
+			if kind, _, _ := strings.Cut(c.EntryID, "-"); kind == string(wallet.Import) ||
+				kind == string(wallet.Transfer) && t.Entry(holder, c.EntryID).Format < 3 {
 				visit(e, c)
 			}
 		}
