@@ -26,3 +26,17 @@ func TestTheTableOfErrorsHasEveryReason(t *testing.T) {
 		}
 	}
 }
+
+func TestFluttersPageInstallsEveryPackageThatItImports(t *testing.T) {
+	page := read(t, "docs/clients-flutter.md")
+	commands := strings.Join(regexp.MustCompile("flutter pub add [^`\n]+").FindAllString(page, -1), "\n")
+	imports := regexp.MustCompile(`import 'package:(\w+)/`).FindAllStringSubmatch(page, -1)
+	if len(imports) == 0 {
+		t.Fatal("the page imports no package")
+	}
+	for _, match := range imports {
+		if name := match[1]; name != "flutter" && !regexp.MustCompile(`[ ']`+name+`\b`).MatchString(commands) {
+			t.Errorf("docs/clients-flutter.md imports %s, but doesn't say to add it", name)
+		}
+	}
+}
