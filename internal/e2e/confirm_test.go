@@ -135,6 +135,19 @@ func TestAConfirmedTransferMovesOnlyWhatItsDryRunShowed(t *testing.T) {
 	})
 }
 
+func TestAConfirmedTransferTakesNoAccessThatArrivesJustBeforeItsCommit(t *testing.T) {
+	each(t, func(t *testing.T, w *World) {
+		from, to := w.Player("from"), w.Player("to")
+		buy(from, Play, "coins_100")
+		_, confirm := rehearse(w, "adminTransfer", transferData(from, to, "k"))
+		beforeCommit(w, "coinAudit/", func() { buy(from, Apple, "remove_ads") }) // it gives no coins
+		confirm().Want("outcome_changed")
+		from.WantBalance(100, 0)
+		same(t, "the buyer's entitlements", len(from.Entitlements()), 1)
+		same(t, "the receiver's entitlements", len(to.Entitlements()), 0)
+	})
+}
+
 func TestAConfirmedActionWhoseCommitLandsButReportsFailureSucceedsOnce(t *testing.T) {
 	inMemory(t, func(t *testing.T, w *World) {
 		_, confirm := rehearse(w, "adminAdjust", Fields{"uid": "a", "idempotencyKey": "k", "amount": 5})

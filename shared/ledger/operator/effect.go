@@ -99,6 +99,11 @@ func recorded(tx *doc.Tx) *Action {
 // Confirm voids a decision whose action succeeds with another effect than the one expected.
 func Confirm(t wallet.Tx, expected string, later []api.AccessChange) {
 	if recorded(t.Tx) != nil && EffectOf(t, later).Fingerprint != expected {
-		t.Fail(fault.New(fault.OutcomeChanged, "something has changed since the dry run, so this would now have another effect; look at a new dry run"))
+		t.Fail(ErrOutcomeChanged())
 	}
+}
+
+// ErrOutcomeChanged is the answer to an action that no longer matches its dry run.
+func ErrOutcomeChanged() *fault.Error {
+	return fault.New(fault.OutcomeChanged, "something has changed since the dry run, so this would now have another effect; look at a new dry run")
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/coinledger/coinledger/shared/ledger/api"
 	"github.com/coinledger/coinledger/shared/ledger/boot"
+	"github.com/coinledger/coinledger/shared/ledger/operator"
 	"github.com/coinledger/coinledger/shared/ledger/wallet"
 	"github.com/coinledger/coinledger/shared/platform/db"
 	"github.com/coinledger/coinledger/shared/purchases/credit"
@@ -24,22 +25,18 @@ func (s *Service) Transfer(ctx context.Context, a *Attempt, key string) (none mo
 	if err != nil {
 		return none, err
 	}
-	if a.DryRun || a.expected != "" {
-		// Entitlements follow in later commits, so the first one doesn't show them.
-		q := wallet.AllEntitlements(a.From)
-		q.Limit = 2000
-		err := db.Each(ctx, s.DB, q, func(id string, e wallet.Entitlement) {
-			if e.Live(s.Now()) {
-				a.later = append(a.later, api.AccessChange{UID: a.From, ID: id, Change: "lost"}, api.AccessChange{UID: a.UID, ID: id, Change: "gained", Until: e.ExpiresAt})
-			}
-		})
+	start := func() (move.Result, error) {
+		listedAt, err := s.listMovingAccess(ctx, a)
 		if err != nil {
 			return none, err
 		}
-	}
-	start := func() (move.Result, error) {
-		return Perform(ctx, s, a, a.From, func(t wallet.Tx) (move.Result, bool, error) {
+		uid, confirmed := a.From, a.expected != "" && !a.DryRun
+		return Perform(ctx, s, a, uid, func(t wallet.Tx) (move.Result, bool, error) {
+			before := *t.Wallet(uid)
 			result, err := transfer.Start(s.open(t))
+			if starts := before.MovingTo == "" && t.Wallet(uid).MovingTo != ""; starts && confirmed && before.Version != listedAt {
+				t.Fail(operator.ErrOutcomeChanged())
+			}
 			return result, result.Replayed, err
 		})
 	}
@@ -47,6 +44,28 @@ func (s *Service) Transfer(ctx context.Context, a *Attempt, key string) (none mo
 		return start()
 	}
 	return s.move(ctx, a.From, start)
+}
+
+// listMovingAccess adds a transfer's entitlements to its effect, if anyone will look at that.
+// They follow in later commits, so the first one doesn't show them. The list is right for as
+// long as the source's wallet keeps the version that is returned.
+func (s *Service) listMovingAccess(ctx context.Context, a *Attempt) (version int64, err error) {
+	if !a.DryRun && a.expected == "" {
+		return 0, nil
+	}
+	if from := a.From; !a.DryRun {
+		version, err = boot.Read(ctx, s.Env, func(t wallet.Tx) (int64, error) { return t.Wallet(from).Version, nil })
+		if err != nil {
+			return 0, err
+		}
+	}
+	q := wallet.AllEntitlements(a.From)
+	q.Limit, a.later = 2000, nil
+	return version, db.Each(ctx, s.DB, q, func(id string, e wallet.Entitlement) {
+		if e.Live(s.Now()) {
+			a.later = append(a.later, api.AccessChange{UID: a.From, ID: id, Change: "lost"}, api.AccessChange{UID: a.UID, ID: id, Change: "gained", Until: e.ExpiresAt})
+		}
+	})
 }
 
 // Erase moves a wallet's entries under an id that names nobody, and deletes the rest.
