@@ -62,15 +62,20 @@ func bare(query string) string {
 }
 
 func search(p *pager, s *service.Service, query string) (Found, error) {
-	// A uid may have spaces and punctuation of its own, so it is tried as it was typed first.
-	uid, text := strings.TrimFunc(query, invisible), bare(query)
-	if uid == "" || len(query) > maxQueryLength {
+	// A uid or an external store's order number may have spaces and punctuation of its own, so it is also tried as it was typed.
+	typed, text := strings.TrimFunc(query, invisible), bare(query)
+	if typed == "" || len(query) > maxQueryLength {
 		return Found{}, fault.New(fault.InvalidRequest, "query must have 1 to %d characters", maxQueryLength)
 	}
-	found, isPlayer := Found{Kind: kindOf(s, text)}, false
+	found, uid, isPlayer := Found{Kind: kindOf(s, text)}, typed, false
+	var asTyped []Match
 	p.together(func(p *pager) { found.Matches = findRecorded(p, text) }, func(p *pager) {
+		if typed != text {
+			asTyped = findRecorded(p, typed)
+		}
+	}, func(p *pager) {
 		var paths []doc.Path
-		for _, id := range slices.Compact([]string{uid, text}) {
+		for _, id := range slices.Compact([]string{typed, text}) {
 			if callable.CheckUID("uid", id) == nil {
 				paths = append(paths, wallet.Path(id))
 			}
@@ -79,6 +84,9 @@ func search(p *pager, s *service.Service, query string) (Found, error) {
 			uid, isPlayer = wallets[0].ID, true
 		}
 	})
+	if len(asTyped) > 0 {
+		found.Matches = asTyped
+	}
 
 	// A uid can look like anything, so it hides no other match, except one that only a store could rule out.
 	if len(found.Matches) == 0 && (!isPlayer || !strings.HasSuffix(found.Kind, orderSuffix)) {

@@ -187,6 +187,22 @@ func TestSearchFindsWhatWasCopiedOutOfASentence(t *testing.T) {
 	})
 }
 
+func TestSearchFindsAnOrderNumberWithPunctuationOfItsOwn(t *testing.T) {
+	withWebShop(t, func(t *testing.T, w *World, a User) {
+		ids := []string{"1001", "#1001", "ONE 7", "(8)"}
+		for _, id := range ids {
+			recordOrder(w, order(a, id)).OK()
+		}
+		for _, id := range ids {
+			var got []string
+			for _, m := range lookUp(w, Fields{"view": "search", "query": id + " "}).OK().Result.List("matches") {
+				got = append(got, m.Text("orderId"))
+			}
+			same(t, id, got, []string{id})
+		}
+	})
+}
+
 func TestAnUnrecordedOrderSaysThatItsProductIsUnknown(t *testing.T) {
 	inMemory(t, func(t *testing.T, w *World) {
 		for product, want := range map[string]string{"coins_9000": "unknown_product", "coins_100": ""} {
