@@ -99,6 +99,9 @@ func (r *reader) apply(row sheet.Row) (err error) {
 	item := clone(before)
 	for _, c := range r.columns {
 		text := row.Cells[c.name]
+		if c.kind == Text && get(before, c.path) == text {
+			continue // a name such as Null or #WIN! comes back as it was downloaded
+		}
 		value, err := c.read(row, text, r.zone)
 		if err != nil {
 			return fmt.Errorf("%s can't be %.48q: %w", c.name, text, err)
@@ -159,6 +162,15 @@ func clone(o Object) Object {
 		copied[key] = value
 	}
 	return copied
+}
+
+// get returns the value at a path, or nil.
+func get(value any, path []string) any {
+	for _, key := range path {
+		o, _ := value.(Object)
+		value = o[key]
+	}
+	return value
 }
 
 // set puts a value at a path. Nil removes it, with any object that this leaves empty.

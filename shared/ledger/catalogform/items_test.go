@@ -40,6 +40,13 @@ func TestASpreadsheetChangesOnlyWhatItNames(t *testing.T) {
 	}
 }
 
+func TestANameThatLooksLikeAMissingValueSurvivesADownload(t *testing.T) {
+	items := `{"items": {"a": {"name": "Null", "price": {}}, "b": {"name": "#WIN!", "price": {}}}}`
+	if _, changed, err := ReadItems([]byte(items), []byte("id,name,price\na,Null,0\nb,#WIN!,0\n")); err != nil || len(changed) > 0 {
+		t.Errorf("got %v, %v; want no change", changed, err)
+	}
+}
+
 func TestADoubtfulSpreadsheetIsRefusedWithItsCause(t *testing.T) {
 	for file, want := range map[string]string{
 		"id,prise\nep1,3\n":               `the column "prise" is unknown`,
