@@ -179,6 +179,22 @@ func TestAPlayPurchaseThatNobodyDeliveredIsNotTakenBack(t *testing.T) {
 	})
 }
 
+// Play's notification comes before the previous backend's acknowledgement, so the record lacks that.
+func TestARefundIsTakenBackThoughItsPurchaseWasRecordedBeforeItsDelivery(t *testing.T) {
+	each(t, func(_ *testing.T, w *World) {
+		cutOverIn(w, time.Hour)
+		r := buyAt(w, Play, sale{token: oldID})
+		w.Deliver()
+		w.Must(w.Play.Finish(r.ID))
+		w.Advance(2 * time.Hour)
+		importA(w, 150, "")
+		refund(w, r, 0)
+		notifyAll(w, w.Deliver())
+		w.Player("a").WantBalance(50, 0)
+		wantUnmatched(w)
+	})
+}
+
 func TestUnitsThatWereRefundedBeforeTheCutOverAreNotTakenAgain(t *testing.T) {
 	each(t, func(_ *testing.T, w *World) {
 		cutOverIn(w, 3*Day)

@@ -100,7 +100,17 @@ func (t Tx) PredatesVoid(report purchase.Report) bool {
 type Voided struct {
 	NeedsOrder bool // it is not recorded yet, because the store must first say how much it is for
 	Recorded   bool // a purchase of its order has a record
+	Stale      bool // that record may lack an acknowledgement, which only the store can tell
 	ToMatch    []Match
+}
+
+// lacksDelivery reports whether a voided order may be the previous backend's, and was last seen
+// unacknowledged. The store sends no notification when that backend acknowledges it.
+func (t Tx) lacksDelivery(receipts []string) bool {
+	return slices.ContainsFunc(receipts, func(id string) bool {
+		r := t.Record(id)
+		return t.mayRefundImport(r) && !t.storeKeepsMoney(r)
+	})
 }
 
 // RecordVoid records the refund of an order, and takes back what that credited.
@@ -109,6 +119,7 @@ func (t Tx) RecordVoid(v purchase.Void) Voided {
 	out := Voided{Recorded: len(o.Receipts) > 0}
 	switch {
 	case o.Voided || slices.ContainsFunc(o.Partials, func(p refundedUnits) bool { return v.Quantity > 0 && p.At.Equal(v.At) }):
+		out.Stale = t.lacksDelivery(o.Receipts) // the store may have been down the first time
 		return out
 	case v.Quantity > 0:
 		o.Partials = append(o.Partials, refundedUnits{v.At, v.Quantity})
@@ -124,5 +135,6 @@ func (t Tx) RecordVoid(v purchase.Void) Voided {
 		})
 		out.ToMatch = append(out.ToMatch, t.toMatch(t.Record(id))...)
 	}
+	out.Stale = t.lacksDelivery(o.Receipts)
 	return out
 }

@@ -52,16 +52,16 @@ func (s *Service) recordVoid(ctx context.Context, v purchase.Void) error {
 	if err != nil {
 		return err
 	}
-	if !found.Recorded && credit.ConcernsUs(v.At, s.Config.CreditFrom) {
-		return s.findPrevious(ctx, v)
+	if found.Stale || !found.Recorded && credit.ConcernsUs(v.At, s.Config.CreditFrom) {
+		return s.findPrevious(ctx, v, found.Recorded)
 	}
 	_ = s.followUp(ctx, credit.Outcome{ToMatch: found.ToMatch})
 	return nil
 }
 
-// findPrevious asks the store about a voided order that has no record, and
-// records its purchase if that was the previous backend's.
-func (s *Service) findPrevious(ctx context.Context, v purchase.Void) error {
+// findPrevious asks the store about a voided order that has no record or a stale one,
+// and records its purchase if that was the previous backend's.
+func (s *Service) findPrevious(ctx context.Context, v purchase.Void, recorded bool) error {
 	logs.Add(ctx, slog.String("orderId", v.OrderID))
 	ref := v.Ref
 	ref.Kind = purchase.Unknown
@@ -70,6 +70,9 @@ func (s *Service) findPrevious(ctx context.Context, v purchase.Void) error {
 		// A purchase that is refunded at once may be too new for the store to know.
 		if !fault.From(reply.err).Terminal() && !fault.Is(reply.err, fault.ReceiptNotFound) && s.Now().Sub(v.At) < voidWaitsFor {
 			return reply.err
+		}
+		if recorded {
+			return nil // support's list has it already
 		}
 		return Apply(ctx, s, v.LicenseID, func(t credit.Tx) { t.ListUnknownVoid(v) })
 	}
