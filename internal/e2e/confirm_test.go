@@ -92,12 +92,12 @@ func TestAConfirmedAdjustmentHasTheEffectOfItsDryRun(t *testing.T) {
 		a.WantBalance(100, 15)
 
 		effect, reversal := rehearse(w, "adminAdjust", Fields{"uid": "a", "idempotencyKey": "3", "reverse": grant})
-		same(t, "a reversal", effect, []string{"a coins: -5 paid, -15 free, 0 debt"})
+		same(t, "a reversal", effect, []string{"a coins: -10 paid, -10 free, 0 debt"}) // without the grant, paid coins bought the hint
 		w.Nobody().Call("chargeCoins", Fields{"uid": "a", "idempotencyKey": "c", "amount": 110, "reason": "r"}).OK()
 		reversal().Want("outcome_changed")
 		a.WantBalance(5, 0)
 		effect, _ = rehearse(w, "adminAdjust", Fields{"uid": "a", "idempotencyKey": "3", "reverse": grant})
-		same(t, "a reversal into debt", effect, []string{"a coins: -5 paid, -15 free, 15 debt"})
+		same(t, "a reversal into debt", effect, []string{"a coins: -10 paid, -10 free, 15 debt"})
 	})
 }
 
