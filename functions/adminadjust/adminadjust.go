@@ -107,7 +107,11 @@ func readPast(ctx context.Context, l *db.Loop, uid string) (p past, err error) {
 // readNewEntries returns the known entries, and those that have been written since.
 func readNewEntries(ctx context.Context, d db.DB, uid string, known map[string]wallet.Entry) (map[string]wallet.Entry, error) {
 	all := maps.Collect(maps.All(known))
-	for page, err := range db.Pages(ctx, d, wallet.History(uid)) {
+	q := wallet.History(uid)
+	if known == nil {
+		q.Limit = 500 // all of them are needed; afterwards only a few are new
+	}
+	for page, err := range db.Pages(ctx, d, q) {
 		entries, undecodable := db.Decode[wallet.Entry](page)
 		if err := cmp.Or(err, undecodable); err != nil {
 			return nil, err

@@ -221,6 +221,36 @@ func TestALookupDoesNotReadTheSpendsSinceATransfer(t *testing.T) {
 	})
 }
 
+func TestATimelineShowsEachPurchaseOnceThoughItReadsThemInPages(t *testing.T) {
+	each(t, func(t *testing.T, w *World) {
+		a := w.Player("a")
+		var want []string
+		for i := range 12 {
+			product := "coins_100"
+			if i%3 == 0 { // these give no coins, and so have no entry
+				product = fmt.Sprint("skin_", i)
+				w.Configure("products: {" + product + ": {kind: permanent, entitlement: " + product + "}}")
+			}
+			buy(a, Play, product)
+			want = append([]string{product}, want...)
+			w.Advance(time.Minute)
+		}
+		for _, size := range []int{1, 2, 50} {
+			var got []string
+			for request := (Fields{"view": "timeline", "uid": "a", "pageSize": size}); ; {
+				page := w.Operator("op").Call("adminLookup", request).OK().Result
+				for _, row := range page.List("rows") {
+					got = append(got, row.List("purchase.lines")[0].Text("productId"))
+				}
+				if request["pageToken"] = page.Text("nextPageToken"); request["pageToken"] == "" {
+					break
+				}
+			}
+			same(t, fmt.Sprint("pages of ", size), got, want)
+		}
+	})
+}
+
 func TestPricesReadOnlyTodaysLimits(t *testing.T) {
 	inMemory(t, func(t *testing.T, w *World) {
 		liftLimits(w)
