@@ -126,7 +126,7 @@ func TestADeploymentKeepsTheRulesOnEnds(t *testing.T) {
 			err := catalogstore.CheckDeployment([]byte(text), nil, w.Now(), func(r catalogstore.Request, result any) error {
 				answer := w.Nobody().Call("publishCatalog", r)
 				if answer.Result == nil {
-					return errors.New(answer.Message)
+					return catalogstore.ErrRefused
 				}
 				data, err := json.Marshal(answer.Result)
 				return errors.Join(err, json.Unmarshal(data, result))

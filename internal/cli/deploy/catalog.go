@@ -65,12 +65,14 @@ func (d *deployment) checkCurrencyEnds(g *session, previous *catalog.Catalog) {
 	if !d.current(catalogFunction).ours() || !slices.ContainsFunc(d.Config.CurrencyIDs(), changed) || g.err != nil {
 		return
 	}
-	err := catalogstore.CheckDeployment(d.ConfigText, previous.Removed, d.Now(), func(r catalogstore.Request, result any) error { return d.callCatalog(g.ctx, r, result) })
-	// gcloud doesn't show the function's own words.
-	if failed, ok := errors.AsType[*commandError](err); ok && strings.Contains(failed.output, "400 Client Error") {
-		g.refuse("%s gives an endsAt to a currency that players hold, and they would lose coins that they must keep. To see which: %s",
-			d.ConfigPath, d.commandLine("catalog", "publish", "--dry-run"))
-	} else if err != nil {
+	err := catalogstore.CheckDeployment(d.ConfigText, previous.Removed, d.Now(), func(r catalogstore.Request, result any) error {
+		err := d.callCatalog(g.ctx, r, result)
+		if failed, ok := errors.AsType[*commandError](err); ok && r.DryRun && strings.Contains(failed.output, "400 Client Error") {
+			return catalogstore.ErrRefused
+		}
+		return err
+	})
+	if err != nil {
 		g.refuse("%s changes when a currency ends, and that could not be accepted.\n%w", d.ConfigPath, err)
 	}
 }

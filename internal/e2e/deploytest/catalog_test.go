@@ -116,7 +116,7 @@ func TestADeploymentEndsNoCoinsThatPlayersMustKeep(t *testing.T) {
 	p.config = candy + "{endsAt: 2026-01-01T00:00:00Z}\n"
 	p.refuses(again, "line 8")
 
-	p.config = candy + "{endsAt: 2026-11-01T00:00:00Z}\n"
+	p.config = candy + "{endsAt: 2026-11-01T00:00:00Z}\n  apples: {endsAt: 2026-11-01T00:00:00Z}\n"
 	hold := func(paid int64) {
 		_, err := db.Run(t.Context(), live.Loop, "ann", func(tx *doc.Tx) (any, error) {
 			doc.Open[wallet.Wallet](tx, "coinWallets/ann").Balances = wallet.Balances{"candy": {Paid: paid}}
@@ -125,7 +125,7 @@ func TestADeploymentEndsNoCoinsThatPlayersMustKeep(t *testing.T) {
 		check(t, err)
 	}
 	hold(5)
-	p.refuses(again, "coinledger catalog publish --dry-run")
+	p.refuses(again, "line 8: currencies.candy.endsAt is on a currency that has been sold")
 	hold(0)
 	p.deploy(again)
 }

@@ -3,7 +3,6 @@ package catalogstore
 import (
 	"encoding/json"
 	"errors"
-	"regexp"
 	"time"
 
 	"github.com/coinledger/coinledger/shared/ledger/catalog"
@@ -11,8 +10,8 @@ import (
 	"github.com/coinledger/coinledger/shared/ledger/publish"
 )
 
-// refusedEnd matches the text of a mistake that publish.Currencies.Check finds.
-var refusedEnd = regexp.MustCompile(`currencies\.(\w+)\.endsAt (.*)`)
+// ErrRefused is what CheckDeployment's call returns when the function refuses a catalog.
+var ErrRefused = errors.New("publishCatalog refused the catalog")
 
 // CheckDeployment holds a configuration file to the rules on ending a currency, as
 // a publication would be. Until the first publication, deploying is what replaces the catalog.
@@ -32,20 +31,20 @@ func CheckDeployment(text []byte, removed map[string]catalog.Currency, now time.
 	if m := past.Check(previous, cfg.Catalog, nil, now); m != nil {
 		return configfile.WithLine(text, m)
 	}
-	// Only the function can see the wallets. It gets the ends alone, since it may not know the file's other keys.
-	ends := map[string]catalog.Currency{}
+	// Only the function can see the wallets. It gets the ends alone, since it may not know the
+	// file's other keys, and one at a time, since gcloud doesn't show the words of a refusal.
 	for _, id := range past.NewEnds(cfg.Catalog) {
-		ends[id] = catalog.Currency{EndsAt: cfg.Currencies[id].EndsAt}
+		endsAt := cfg.Currencies[id].EndsAt
+		probe, err := json.Marshal(publish.Content{Currencies: map[string]catalog.Currency{id: {EndsAt: endsAt}}, TimeZone: "UTC"})
+		if err = errors.Join(err, call(Request{Catalog: string(probe), DryRun: true}, new(Published))); errors.Is(err, ErrRefused) {
+			why := "is on a currency that has been sold or imported as paid, and paid coins must never expire; remove it"
+			if !endsAt.After(now) {
+				why = "is in the past, and players who still hold this currency would lose all of it at once; remove it"
+			}
+			return configfile.WithLine(text, &catalog.Mistake{Path: []string{"currencies", id, "endsAt"}, Text: why})
+		} else if err != nil {
+			return err
+		}
 	}
-	if len(ends) == 0 {
-		return nil
-	}
-	probe, err := json.Marshal(publish.Content{Currencies: ends, TimeZone: "UTC"})
-	if err = errors.Join(err, call(Request{Catalog: string(probe), DryRun: true}, new(Published))); err == nil {
-		return nil
-	}
-	if found := refusedEnd.FindStringSubmatch(err.Error()); found != nil {
-		return configfile.WithLine(text, &catalog.Mistake{Path: []string{"currencies", found[1], "endsAt"}, Text: found[2]})
-	}
-	return err
+	return nil
 }
