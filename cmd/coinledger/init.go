@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -42,7 +43,7 @@ func initCommand() *cobra.Command {
 		} else {
 			cfg, err = starter.Write(ctx, &o.console, path, project, region)
 			steps.Add("Wrote " + path + ". Fill in your apps, products and items. Then try it:")
-			steps.Add("  coinledger sandbox --config " + shellWord(path))
+			steps.Add("  coinledger sandbox --config " + shellWord(runtime.GOOS, path))
 		}
 		if err != nil {
 			return err
@@ -52,7 +53,7 @@ func initCommand() *cobra.Command {
 		case err != nil && firebaseOnly:
 			return err
 		case err != nil:
-			command = "coinledger deploy --config " + shellWord(path)
+			command = "coinledger deploy --config " + shellWord(runtime.GOOS, path)
 			steps.Add("Nothing was set up for 'firebase deploy' (" + err.Error() + "). To deploy:")
 		case folder != ".":
 			steps.Add("To deploy, run this in " + folder + ":")
@@ -69,10 +70,12 @@ func initCommand() *cobra.Command {
 
 var plainWord = regexp.MustCompile(`^[\w./-]+$`)
 
-// shellWord quotes text so that it can be pasted into a shell as one argument.
-func shellWord(text string) string {
+// shellWord quotes text so that it can be pasted into that system's shell as one argument.
+func shellWord(system, text string) string {
 	if plainWord.MatchString(text) {
 		return text
+	} else if system == "windows" { // cmd.exe knows no single quotes, and a path there holds no double ones
+		return `"` + text + `"`
 	}
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

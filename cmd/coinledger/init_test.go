@@ -71,3 +71,9 @@ func TestInitCommandNeverOverwrites(t *testing.T) {
 		}
 	}
 }
+
+func TestAPathIsQuotedForWindows(t *testing.T) {
+	if got, want := shellWord("windows", `C:\Al's game\coins.yaml`), `"C:\Al's game\coins.yaml"`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

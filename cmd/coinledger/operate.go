@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"runtime"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -31,7 +32,14 @@ type outsideWorld struct {
 	terminal    func() (*os.File, error)
 }
 
-var realWorld = outsideWorld{http.DefaultTransport, signin.DefaultCredentials, func() (*os.File, error) { return os.Open("/dev/tty") }}
+var realWorld = outsideWorld{http.DefaultTransport, signin.DefaultCredentials, openTerminal}
+
+func openTerminal() (*os.File, error) {
+	if runtime.GOOS == "windows" {
+		return os.OpenFile("CONIN$", os.O_RDWR, 0) // hiding a password takes the right to write
+	}
+	return os.Open("/dev/tty")
+}
 
 // operation is what the operator's commands share: the backend that they act
 // on, and how they answer.
