@@ -77,6 +77,7 @@ func (d *deployment) deployAccounts(g *session) {
 		d.grantOnProject(g, a, "roles/datastore.user",
 			"title="+d.databaseClaim()+`,expression=resource.name=="projects/`+d.Config.Project+"/databases/"+d.Config.Database+`"`)
 	}
+	d.forgetMissingDatabase(g) // the condition above now marks it as ours
 	for _, a := range authAccounts {
 		d.grantOnProject(g, a, "roles/firebaseauth.viewer", "None")
 		// "coinledger doctor" tries what these accounts may do. Whoever deploys can

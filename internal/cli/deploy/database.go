@@ -55,6 +55,7 @@ func (d *deployment) surveyDatabase(g *session) {
 	d.checkNoDataIsLeftBehind(g)
 	if d.Hook == BeforeFirebase {
 		g.check(d.checkFirebaseEntry())
+		d.checkFirebaseVersion(g)
 	}
 	name, db := d.Config.Database, &d.database
 	switch {
@@ -64,7 +65,7 @@ func (d *deployment) surveyDatabase(g *session) {
 	case db.Edition == "ENTERPRISE": // it indexes no field by itself
 		g.refuse("Database %s is of Firestore's Enterprise edition, where every query of coinledger's would scan a collection. "+
 			"Name another in %s, and it will be created in the Standard edition.", name, d.ConfigPath)
-	case d.firebaseJustCreated(*db):
+	case d.firebaseJustCreated(*db) && d.record[d.databaseKey()] == "":
 		db.newToUs = true
 	case name == sharedDatabase:
 	case d.Adopt:

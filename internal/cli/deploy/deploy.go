@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -115,7 +116,11 @@ func Run(ctx context.Context, p Product, r Request, w World) (_ Result, err erro
 	}
 	defer func() { _ = os.RemoveAll(d.temp) }()
 
-	for _, s := range []step{{"Switch on the APIs", d.enableAPIs}, {"Look at what " + r.Config.Project + " holds", d.survey}} {
+	first := []step{{"Switch on the APIs", d.enableAPIs}, {"Look at what " + r.Config.Project + " holds", d.survey}}
+	if _, noted := d.databaseWasMissingAt(); noted && !r.DryRun {
+		first = slices.Insert(first, 0, step{"Protect the database, if the Firebase CLI has created it", d.protectFirebasesDatabase})
+	}
+	for _, s := range first {
 		if err := d.take(ctx, s, ""); err != nil {
 			return d.result, err
 		}

@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,7 +25,8 @@ type Hook string
 const (
 	// BeforeFirebase makes every refusal, and changes nothing in the project but its
 	// APIs, because the CLI also runs it in a dry run. Then the CLI creates the
-	// database if it is missing, at the location that firebase.json gives.
+	// database if it is missing, at the location that firebase.json gives. If an
+	// earlier run stopped just after that, this hook also protects that database.
 	BeforeFirebase Hook = "before"
 	// AfterFirebase protects that database, and deploys.
 	AfterFirebase Hook = "after"
@@ -86,7 +89,9 @@ func PrepareFirebase(p Product, cfg *config.Config, configPath string) (command 
 	if errors.Is(err, fs.ErrExist) {
 		other := "firebase." + strings.TrimSuffix(name, filepath.Ext(name)) + ".json"
 		args = append(args, "--config", other, "--project", cfg.Project)
-		err = createFile(filepath.Join(folder, other), text)
+		if err = createFile(filepath.Join(folder, other), text); errors.Is(err, fs.ErrExist) {
+			err = fmt.Errorf("%s exists and differs from what %s needs; delete it to have it written again", other, name)
+		}
 	} else if err == nil && createFile(filepath.Join(folder, ".firebaserc"), fmt.Appendf(nil, "{\"projects\": {\"default\": %q}}\n", cfg.Project)) != nil {
 		args = append(args, "--project", cfg.Project)
 	}
@@ -149,6 +154,8 @@ func (d *deployment) checkFirebaseEntry() error {
 				rightFiles = !strings.Contains(entry.Rules+entry.Indexes, ownFolder)
 			}
 			switch missing := !d.database.exists(); {
+			case !runsThisHook.MatchString(fmt.Sprint(entry.Postdeploy)):
+				return fmt.Errorf("%s lacks coinledger's second hook, so no function would be deployed. Add \"postdeploy\": %q beside its \"predeploy\"", file, want.Postdeploy)
 			case cmp.Or(entry.Database, sharedDatabase) != want.Database || !rightFiles || missing && entry.Location != want.Location:
 				return fmt.Errorf("%s doesn't agree with %s. Replace coinledger's entry under \"firestore\" with this:\n%s", file, d.ConfigPath, wanted)
 			case missing && i > 0:
@@ -158,14 +165,18 @@ func (d *deployment) checkFirebaseEntry() error {
 		}
 	}
 	if !found {
-		return fmt.Errorf("no firebase*.json in this folder is plain JSON with this entry under \"firestore\":\n%s", wanted)
+		return fmt.Errorf("no firebase*.json in this folder has this entry under \"firestore\":\n%s", wanted)
 	}
 	return nil
 }
 
+// stringOrIgnored matches a JSON string, or what the Firebase CLI ignores outside one: a comment or a byte order mark.
+var stringOrIgnored = regexp.MustCompile(`("(?:\\.|[^"\\])*")|//.*|/\*(?s:.*?)\*/|\x{FEFF}`)
+
 // readEntries returns nothing for a file that is not the Firebase CLI's.
 func readEntries(file string) []firebaseEntry {
 	text, _ := os.ReadFile(file)
+	text = stringOrIgnored.ReplaceAll(text, []byte("$1"))
 	var one struct{ Firestore firebaseEntry }
 	var several struct{ Firestore []firebaseEntry }
 	if json.Unmarshal(text, &one) == nil {
@@ -188,10 +199,49 @@ func (d *deployment) missingDatabaseNote() string {
 	return filepath.Join(filepath.Dir(d.ConfigPath), ownFolder, "missing-"+d.Config.Project+"-"+d.databaseLabel())
 }
 
+func (d *deployment) databaseWasMissingAt() (at time.Time, noted bool) {
+	text, _ := os.ReadFile(d.missingDatabaseNote())
+	at, err := time.Parse(time.RFC3339, string(text))
+	return at, err == nil
+}
+
+func (d *deployment) forgetMissingDatabase(g *session) {
+	if g.err == nil && !d.DryRun {
+		_ = os.Remove(d.missingDatabaseNote()) // there is usually none
+	}
+}
+
 // firebaseJustCreated tells the database that the CLI made between the hooks from
 // one of the studio's own. A dry run leaves the note too, so the times must agree.
 func (d *deployment) firebaseJustCreated(db database) bool {
-	text, _ := os.ReadFile(d.missingDatabaseNote())
-	noted, err := time.Parse(time.RFC3339, string(text))
-	return err == nil && db.Location == d.Config.Region && db.CreateTime.Sub(noted).Abs() < time.Hour && d.record[d.databaseKey()] == ""
+	at, noted := d.databaseWasMissingAt()
+	return noted && db.Location == d.Config.Region && db.CreateTime.Sub(at).Abs() < time.Hour
+}
+
+// protectFirebasesDatabase comes before all that could fail or be refused, because
+// the CLI creates a database without protection. The first hook does it too: if the
+// CLI keeps failing at its own work, it never runs the second.
+func (d *deployment) protectFirebasesDatabase(g *session) {
+	if d.firebaseJustCreated(d.findDatabase(g)) {
+		d.protectDatabase(g)
+	}
+}
+
+// safeFirebase is the oldest CLI that is known to create no database in a dry run.
+var safeFirebase = []int{15, 38, 1}
+
+// checkFirebaseVersion keeps an older CLI away from a missing database. A hook can't
+// tell a dry run from a real one, and the database's location can never be changed.
+func (d *deployment) checkFirebaseVersion(g *session) {
+	if d.database.exists() || g.err != nil {
+		return
+	}
+	out := d.newSession(g.ctx).run(Command{Program: "firebase", Args: []string{"--version"}})
+	found := make([]int, len(safeFirebase))
+	_, _ = fmt.Sscanf(string(out), "%d.%d.%d", &found[0], &found[1], &found[2]) // no answer counts as too old
+	if slices.Compare(found, safeFirebase) < 0 {
+		g.refuse("The first deployment needs the Firebase CLI %d.%d.%d or later on your PATH, and 'firebase --version' says %q. "+
+			"An older one may create the database even in a dry run, and leave it unprotected. Update it, or run %s",
+			safeFirebase[0], safeFirebase[1], safeFirebase[2], bytes.TrimSpace(out), d.commandLine("deploy"))
+	}
 }

@@ -1,6 +1,7 @@
 package deploytest
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -73,6 +74,8 @@ type function struct {
 // cloud stands in for gcloud, bq and the Firebase CLI. Like the real services, it
 // won't create what exists, nor change or refer to what doesn't.
 type cloud struct {
+	firebaseVersion string // empty: the one that the slow tests run
+
 	holdings
 	region, account  string
 	schedulerRegions []string
@@ -241,6 +244,9 @@ func (c *cloud) apply(call command) (out []byte, err error) {
 	}()
 	switch call.Program {
 	case "firebase":
+		if call.flags.has("version") {
+			return []byte(cmp.Or(c.firebaseVersion, "15.38.1") + "\r\n"), nil
+		}
 		return nil, c.firebase(call)
 	case "bq":
 		c.bq(call)

@@ -1,6 +1,7 @@
 package deploytest
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -52,6 +53,29 @@ func TestTheDatabaseThatTheFirebaseCLICreatesIsProtectedFirst(t *testing.T) {
 	lacks(t, p.commands(), "firebase deploy")
 }
 
+func TestAnyRunProtectsTheFirebaseCLIsDatabaseBeforeItCanFail(t *testing.T) {
+	for _, next := range []deploy.Request{afterFirebase, beforeFirebase, {ConfigPath: "studio.yaml"}} {
+		p := inFolder(t, playOnly)
+		p.deploy(beforeFirebase)
+		db := p.addDatabase("coins", "europe-west1")
+		p.now = p.now.Add(48 * time.Hour)
+		p.fails("services enable", next)
+		equal(t, "protected by the hook "+string(next.Hook), db.Protected, true)
+
+		p.deploy(afterFirebase)
+		equal(t, "point-in-time recovery", db.Recovery, true)
+		p.deploy(beforeFirebase)
+		equal(t, "changes by a later dry run", p.changes(), nil)
+	}
+}
+
+func TestAnOutdatedFirebaseFileIsNotOverwritten(t *testing.T) {
+	p := inFolder(t, playOnly)
+	check(t, os.WriteFile("firebase.studio.json", []byte("{}"), 0o600))
+	_, err := deploy.PrepareFirebase(p.product, parseConfig(t, playOnly+shared), "studio.yaml")
+	contains(t, fmt.Sprint(err), "firebase.studio.json exists and differs")
+}
+
 func TestTheFirstHookRefuses(t *testing.T) {
 	for want, harm := range map[string]func(*project){
 		"is deploying to studio-staging": func(p *project) { p.env["GCLOUD_PROJECT"] = "studio-staging" },
@@ -59,10 +83,13 @@ func TestTheFirstHookRefuses(t *testing.T) {
 		`"location":"asia-east1"`: func(p *project) {
 			p.region, p.config = "asia-east1", strings.Replace(playOnly, "europe-west1", "asia-east1", 1)
 		},
-		`"database":"other"`:     func(p *project) { p.config += "database: other\n" },
-		"creates only the first": func(p *project) { edit(p.t, "firebase.json", "[", `[{"database": "(default)"},`) },
-		"no firebase*.json":      func(p *project) { edit(p.t, "firebase.json", "studio.yaml", "old-studio.yaml") },
-		"--apple-key FILE":       func(p *project) { p.config = both },
+		`"database":"other"`:             func(p *project) { p.config += "database: other\n" },
+		"creates only the first":         func(p *project) { edit(p.t, "firebase.json", "[", `[{"database": "(default)"},`) },
+		"no firebase*.json":              func(p *project) { edit(p.t, "firebase.json", "studio.yaml", "old-studio.yaml") },
+		"lacks coinledger's second hook": func(p *project) { edit(p.t, "firebase.json", "postdeploy", "postDeployment") },
+		`says "15.9.0"`:                  func(p *project) { p.firebaseVersion = "15.9.0" },
+		"or later on your PATH":          func(p *project) { p.before = failing("--version", "not found") },
+		"--apple-key FILE":               func(p *project) { p.config = both },
 		// Our rules would replace the studio's.
 		`"database":"(default)"`: func(p *project) { p.config += shared; edit(p.t, "firebase.json", `"coins"`, `"(default)"`) },
 		// The CLI would create an empty one.
@@ -84,7 +111,10 @@ func TestTheFirstHookRefuses(t *testing.T) {
 func TestTheHooksMayJoinTheStudiosOwnEntry(t *testing.T) {
 	p := inFolder(t, playOnly+shared)
 	p.addDatabase("(default)", "nam5")
-	check(t, os.WriteFile("firebase.json", []byte(`{"hosting": {}, "firestore": {"rules": "mine.rules",
-		"predeploy": ["npm test", "coinledger deploy --config studio.yaml --hook before"]}}`), 0o600))
+	check(t, os.WriteFile("firebase.json", []byte("\uFEFF"+`{"hosting": {"ignore": ["**/*.map", "a\"//b", "**/x"]}, // the CLI allows "comments"
+		"firestore": {"rules": "mine.rules", /* and
+		these */ "predeploy": ["npm test", "coinledger deploy --config studio.yaml --hook before"],
+		"postdeploy": "coinledger deploy --config studio.yaml --hook after"}}`), 0o600))
+	p.firebaseVersion = "13.0.0" // it has no database to create
 	p.deploy(beforeFirebase)
 }

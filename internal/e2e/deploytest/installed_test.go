@@ -34,6 +34,7 @@ func install(t *testing.T) (bin string) {
 			t.Fatalf("%v\n%s", err, out)
 		}
 	}
+	check(t, os.Symlink("gcloud", filepath.Join(bin, "bq")))
 	node, err := exec.LookPath("node")
 	check(t, err)
 	check(t, os.Symlink(node, filepath.Join(bin, "node")))
@@ -150,14 +151,14 @@ func (s *studio) write(name, text string) {
 	check(s.t, os.WriteFile(filepath.Join(s.folder, name), []byte(text), 0o600))
 }
 
-func (s *studio) checkDeployed() {
+func (s *studio) checkDeployed(config string) {
 	s.t.Helper()
 	equal(s.t, "databases", keys(s.Databases), []string{"coins"})
 	db := s.Databases["coins"]
 	equal(s.t, "the database", []any{db.Location, db.Protected, db.Recovery, db.Backups, db.Rules},
 		[]any{"europe-west1", true, true, "daily for 14d", string(s.source["firestore.rules"].Data)})
 	contains(s.t, strings.Join(s.indexes, " "), "coins")
-	equal(s.t, "functions", keys(s.Functions), functionNames(s.t, both))
+	equal(s.t, "functions", keys(s.Functions), functionNames(s.t, config))
 	contains(s.t, strings.Join(keys(s.Functions["adminConsole"].files), " "), "shared/ledger/wallet/wallet.go", "functions/adminconsole/page/index.html")
 }
 
@@ -168,8 +169,10 @@ func TestSlowTheInstalledProgram(t *testing.T) {
 	t.Run("firebase deploy", func(t *testing.T) {
 		s := newStudio(t, bin)
 		contains(t, s.run("coinledger", "init", "--project", "studio-prod", "--region", "europe-west1"), "\n  firebase deploy\n")
-		s.write("coinledger.yaml", both)
-		s.env = append(s.env, "COINLEDGER_APPLE_KEY="+pem(appleKeyBody))
+		s.write("coinledger.yaml", everything)
+		s.env = append(s.env, "COINLEDGER_APPLE_KEY="+pem(appleKeyBody), "COINLEDGER_STRIPE_KEY=rk_live_1", "COINLEDGER_STRIPE_WEBHOOK_SECRET=whsec_1")
+
+		check(t, os.RemoveAll(filepath.Join(s.folder, ".coinledger"))) // as in a new checkout
 
 		out, _ := s.tryRunning("firebase", "deploy", "--project", "studio-staging")
 		contains(t, out, "is deploying to studio-staging")
@@ -185,7 +188,7 @@ func TestSlowTheInstalledProgram(t *testing.T) {
 
 		s.after = nil
 		s.run("firebase", "deploy")
-		s.checkDeployed()
+		s.checkDeployed(everything)
 		s.run("firebase", "deploy")
 		equal(t, "functions built again", s.built(), nil)
 	})
@@ -198,7 +201,7 @@ func TestSlowTheInstalledProgram(t *testing.T) {
 		s.write("firebase.json", own)
 		contains(t, s.run("coinledger", "init", "--config", "my game.yaml", "--firebase-only"), `firebase deploy --config "firebase.my game.json" --project studio-prod`)
 		s.run("firebase", "deploy", "--config", "firebase.my game.json", "--project", "studio-prod")
-		s.checkDeployed()
+		s.checkDeployed(both)
 		equal(t, "functions built", s.built(), functionNames(t, both))
 		text, err := os.ReadFile(filepath.Join(s.folder, "firebase.json"))
 		check(t, err)
@@ -220,7 +223,7 @@ func TestSlowTheInstalledProgram(t *testing.T) {
 		s.write("coinledger.yaml", both)
 		s.write("key.p8", pem(appleKeyBody)+"\n")
 		contains(t, s.run("coinledger", "deploy", "--apple-key", "key.p8"), "Google Play\n  1. In Play Console")
-		s.checkDeployed()
+		s.checkDeployed(both)
 		left, err := os.ReadDir(filepath.Join(s.folder, "temporary files"))
 		check(t, err)
 		equal(t, "temporary files", len(left), 0)

@@ -52,7 +52,10 @@ func everyCommand(t *testing.T) (calls []command) {
 	p.deploy(first)
 	calls = append(calls, p.calls...)
 	p.deploy(deploy.Request{Only: "spendCoins"})
-	return append(calls, p.calls...)
+
+	full := newProject(t, everything)
+	full.deploy(everySecret)
+	return slices.Concat(calls, p.calls, full.calls)
 }
 
 func TestSlowGcloudParsesEveryCommand(t *testing.T) {

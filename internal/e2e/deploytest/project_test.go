@@ -176,7 +176,7 @@ func (p *project) refuses(r deploy.Request, words string) {
 func (p *project) changes() (lines []string) {
 	reads := []string{"list", "describe", "get", "get-iam-policy", "access", "call", "cat", "enable"}
 	for _, c := range p.calls {
-		if !slices.ContainsFunc(c.words, func(word string) bool { return slices.Contains(reads, word) }) {
+		if !c.flags.has("version") && !slices.ContainsFunc(c.words, func(word string) bool { return slices.Contains(reads, word) }) {
 			lines = append(lines, c.String())
 		}
 	}

@@ -47,3 +47,22 @@ func TestStripesDriverGoesToTheFunctionsThatConnectToEveryStore(t *testing.T) {
 		}
 	}
 }
+
+// everything switches on each setting that brings a function of its own.
+var everything = strings.Replace(both, "items: {", "items: {ad: {price: 0, gives: 5, repeatable: true, serverOnly: true, limit: {count: 10, per: day}}, ", 1) +
+	elsewhere + "admob: {rewards: {\"4815162342\": ad}}\nevents: {bigQuery: coins}\n"
+
+var everySecret = deploy.Request{Secrets: map[string]redact.Secret{
+	"apple-key": firstRun.Secrets["apple-key"], "stripe-key": "rk_live_1", "stripe-webhook-secret": "whsec_1",
+}}
+
+func TestEveryFeatureDeploysAtOnce(t *testing.T) {
+	p := newProject(t, everything)
+	contains(t, p.deploy(everySecret), "cloudfunctions.net/adReward", "cloudfunctions.net/stripeNotification")
+	equal(t, "functions", len(p.Functions), len(functions.All))
+	for name, want := range map[string][]string{"adReward": {"allUsers run.invoker"}, "adminCatalog": {"allUsers run.invoker"}, "settleCharge": nil, "readWallet": nil} {
+		equal(t, "grants on "+name, keys(p.IAM[name]), want)
+	}
+	p.deploy(again)
+	equal(t, "functions built again", p.built(), nil)
+}
