@@ -53,7 +53,7 @@ type deployment struct {
 func TestSlowStagedFunctions(t *testing.T) {
 	d := &deployment{project: dbtest.Project()}
 	config, out := filepath.Join(t.TempDir(), "config.yaml"), t.TempDir()
-	check(t, os.WriteFile(config, []byte(strings.Replace(both+elsewhere, "studio-prod", d.project, 1)+"\nevents: {}\n"), 0o600))
+	check(t, os.WriteFile(config, []byte(strings.Replace(everything, "studio-prod", d.project, 1)), 0o600))
 	var err error
 	d.binary, err = staged.BuildAll(t.Context(), config, out)
 	check(t, err)
@@ -133,7 +133,7 @@ func (d *deployment) testTriggers(t *testing.T) {
 	notFromApple, err := applesim.New(applesim.Options{}).Sign(map[string]any{"notificationType": "TEST"})
 	check(t, err)
 
-	var served []string
+	served := []string{"publishEvent"} // by testEvents
 	for _, step := range []struct {
 		function string
 		trigger
@@ -156,6 +156,7 @@ func (d *deployment) testTriggers(t *testing.T) {
 		{"startCheckout", call(ada, `{"productId": "coins_100"}`, 400, "stripePrice")},
 		{"stripeNotification", trigger{http.Header{"Stripe-Signature": {"t=1,v1=00"}}, []byte(`{}`), 400, "invalid_receipt"}},
 		{"recordOrder", call(server, `{"store": "stripe"}`, 400, "xsolla")},
+		{"adReward", trigger{status: 400, says: "AdMob's signature"}}, // only Google can sign a callback
 		{"publishCatalog", call(server, `{"catalog": "products: {coins_100: {paid: 100}}"}`, 200, `"version":1`)},
 		{"adminConsole", trigger{says: "europe-west1-" + d.project + ".cloudfunctions.net", status: 200}},
 		{"cleanupExpired", trigger{schedule, nil, 200, `"deleted":0`}},
@@ -166,7 +167,7 @@ func (d *deployment) testTriggers(t *testing.T) {
 			check(t, step.send(t.Context(), d.start(t, step.function, dbtest.EmulatorHost(t), t.Output()), 1))
 		})
 	}
-	for _, name := range functionNames(t, both) {
+	for _, name := range functionNames(t, everything) {
 		contains(t, strings.Join(served, " "), name)
 	}
 
