@@ -136,7 +136,9 @@ func TestTheRoundTripsOfPurchasesAndOperators(t *testing.T) {
 		measure("a notification", 3, func() Answer { return w.Notify(notification) })
 		measure("getWallet that collects it", 9, func() Answer { return a.Wallet() })
 		given := measure("an adjustment", 4, func() Answer { return adjust(w, `{"coins": 9}`, a, "k", Fields{"amount": 5}) })
-		measure("a gift's reversal", 7, func() Answer { return adjust(w, `{"coins": 9}`, a, "k2", Fields{"reverse": given.Result.Text("entryId")}) })
+		measure("a gift's reversal", 7, func() Answer {
+			return adjust(w, `{"coins": 9}`, a, "k2", Fields{"reverse": given.Result.Text("entryId")})
+		})
 		for _, query := range []string{"a", play.OrderID, "a@example.com"} {
 			measure("a search for "+query, 2, func() Answer { return w.Operator("op").Call("adminLookup", Fields{"view": "search", "query": query}) })
 		}
