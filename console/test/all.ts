@@ -2,6 +2,7 @@
 import "./views";
 import "./actions";
 import "./support";
+import "./elsewhere";
 import "./catalog";
 import "./draft";
 import "./signin";

@@ -5,8 +5,8 @@ import { readFile } from "node:fs/promises";
 import { type TestContext, test } from "node:test";
 import { shows, signedIn, year } from "./harness";
 
-async function designer(t: TestContext) {
-  const s = await signedIn(t);
+async function designer(t: TestContext, config?: string) {
+  const s = await signedIn(t, "1000", config);
   const inForce = async () => (await s.server("publishCatalog", { action: "show" })).catalog;
   const draft = s.page.getByRole("region", { name: "Draft" });
   return {
@@ -224,6 +224,49 @@ test("a new currency and a product's plan are made in forms", async (t) => {
   const { currencies, products } = await s.inForce();
   assert.deepEqual(currencies.lives, { refill: { amount: 1, every: "30m", upTo: 5 } });
   assert.deepEqual(products.monthly_pass.plans, { yearly: { paid: { coins: 3600 }, bonus: { lives: 5 } } });
+});
+
+test("rentals, requirements, dates and shared limits go from a form to a spreadsheet and back", async (t) => {
+  const s = await designer(t, "test/elsewhere.yaml");
+  await s.open("catalog/products/coins_100");
+  await s.fill({ Name: "Pass", Entitlement: "vip", Lasts: "30d", "Stripe price": "price_2Example" });
+  await s.press("Save to the draft");
+  await shows(s.draft, "1 change. It is ready to publish.");
+  await s.inspectBoth("pass");
+  await s.follow("Items");
+  await s.follow("New item");
+  await s.fill({ Id: "rent", Name: '-50%, "noir"', "Price in coins": "3", Entitlement: "ep1", Lasts: "3 days" });
+  await s.fill({ Requires: "vip", From: `${year}-03-01T09:00`, Until: `${year}-04-01T00:00` });
+  await s.fill({ Count: "2", Per: "23h", Group: "rentals" });
+  await s.page.getByLabel("Repeatable").check();
+  await s.press("Save to the draft");
+  await shows(s.page.locator(".field:has(.problem)", { has: s.page.getByLabel("Lasts") }), /./);
+  await s.inspectBoth("rental");
+  await s.fill({ Lasts: "72h" });
+  await s.press("Save to the draft");
+  await shows(s.draft, "2 changes. It is ready to publish.");
+  await s.publish("rentals", 1);
+  const { items, products } = await s.inForce();
+  assert.deepEqual([products.coins_100.lasts, products.coins_100.stripePrice], ["30d", "price_2Example"]);
+  const { lasts, ...rest } = items.rent;
+  assert.match(lasts, /^(72h|3d)$/);
+  assert.deepEqual(rest, {
+    name: '-50%, "noir"',
+    price: { coins: 3 },
+    repeatable: true,
+    entitlement: "ep1",
+    requires: "vip",
+    from: `${year}-03-01T09:00:00Z`,
+    until: `${year}-04-01T00:00:00Z`,
+    limit: { count: 2, per: "23h", group: "rentals" },
+  });
+
+  await s.follow("Items");
+  const file = (await s.download()).toString();
+  await s.upload(file + file.split("\r\n")[1]?.replace("rent,", "copy,"));
+  await shows(s.main, "added 1 item to your draft, and changed 0");
+  await s.publish("a copy", 2);
+  assert.deepEqual((await s.inForce()).items.copy, items.rent);
 });
 
 test("an operator without the claim can only look, and 50,000 items stay searchable", async (t) => {

@@ -80,8 +80,8 @@ export async function shows(where: Locator, text: string | RegExp) {
 }
 
 /** The test fails if the page throws, breaks its content policy or asks for anything from elsewhere. */
-export async function start(t: TestContext, env: Record<string, string> = {}) {
-  const args = ["sandbox", "--listen", "127.0.0.1:0", "--config", "test/coinledger.yaml"];
+export async function start(t: TestContext, env: Record<string, string> = {}, config = "test/coinledger.yaml") {
+  const args = ["sandbox", "--listen", "127.0.0.1:0", "--config", config];
   const server = spawn(process.env.COINLEDGER ?? "coinledger", args, { env: { PATH: process.env.PATH, ...env } });
   const lines = createInterface(server.stderr);
   const { url } = JSON.parse((await once(lines, "line"))[0]);
@@ -150,8 +150,8 @@ export async function start(t: TestContext, env: Record<string, string> = {}) {
 }
 
 /** Starts with an operator signed in to the sandbox. */
-export async function signedIn(t: TestContext, allowance = "1000") {
-  const s = await start(t);
+export async function signedIn(t: TestContext, allowance = "1000", config?: string) {
+  const s = await start(t, {}, config);
   await s.open();
   await s.fill({ "Daily allowance": allowance });
   await s.press("Sign in");
