@@ -188,6 +188,7 @@ func newReconciler(p Parts) http.Handler {
 func consoleSteps(cfg *config.Config) []string {
 	return []string{
 		"The support console is at " + setup.URL(cfg, "adminConsole") + "/",
-		"For its sign-in with Google or a text message, authorize the domain " + setup.Host(cfg) + " in the Firebase console, under Authentication.",
+		"At its run.app address, which the Cloud console shows, a new tab also stays signed in.",
+		"For its sign-in with Google or a text message, authorize the domain that your staff use, such as " + setup.Host(cfg) + ", in the Firebase console, under Authentication.",
 	}
 }

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { loseAnswer, shows, signedIn, year } from "./harness";
+import { loseAnswer, shows, signedIn, start, year } from "./harness";
 
 test("a credit takes no pass from a buyer who has collected it meanwhile, and a move names the owner", async (t) => {
   const s = await signedIn(t);
@@ -197,10 +197,29 @@ test("a list's own link loads it again, and a new tab shares the session until i
   await shows(s.main, /coins_500.* on Google Play/);
 
   const tab = await s.page.context().newPage();
-  await tab.goto(`${s.url}/healthz`);
-  assert.equal(await tab.evaluate("document.cookie"), "", "another page of the origin can't learn the channel's name");
   await tab.goto(s.page.url());
   await shows(tab.locator("main"), /coins_500.* on Google Play/);
   await s.press("Sign out");
   await shows(tab.locator("main"), "Daily allowance");
+});
+
+test("a deployed console lends its session only where it has the origin to itself", async (t) => {
+  for (const [path, inNewTab] of [
+    ["/", "Find a player or a purchase"],
+    ["/adminConsole/", "Daily allowance"],
+  ] as const) {
+    const s = await start(t);
+    // A deployed page is told the functions' whole address.
+    await s.page.context().route(s.url + path, async (route) => {
+      const response = await route.fetch({ url: `${s.url}/adminConsole/` });
+      const body = (await response.text()).replace(/(functions&#34;:&#34;)[^&]*/, `$1${s.url}/`);
+      await route.fulfill({ response, body });
+    });
+    await s.page.goto(s.url + path);
+    await s.press("Sign in");
+    await shows(s.main, "Find a player or a purchase");
+    const tab = await s.page.context().newPage();
+    await tab.goto(s.url + path);
+    await shows(tab.locator("main"), inNewTab);
+  }
 });
