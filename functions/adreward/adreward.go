@@ -21,7 +21,6 @@ import (
 	"github.com/coinledger/coinledger/shared/ledger/setup"
 	"github.com/coinledger/coinledger/shared/ledger/wallet"
 	"github.com/coinledger/coinledger/shared/platform/callable"
-	"github.com/coinledger/coinledger/shared/platform/db"
 	"github.com/coinledger/coinledger/shared/platform/fault"
 	"github.com/coinledger/coinledger/shared/platform/logs"
 )
@@ -85,14 +84,8 @@ func reward(ctx context.Context, env *boot.Env, c callback) (none wallet.Posted,
 	if err != nil {
 		return none, unknownUser
 	}
-	// A token that came by a transfer earns nothing. The old wallet keeps its entries, so
-	// the new one could not tell which callbacks were rewarded already.
-	var uid string
-	if err := db.Each(ctx, env.DB, wallet.TokenHolders(token.String()), func(holder string, b wallet.Buyer) {
-		if _, inherited := b.Inherited[token.String()]; !inherited {
-			uid = holder
-		}
-	}); err != nil {
+	uid, err := viewer(ctx, env, token.String())
+	if err != nil {
 		return none, err
 	}
 	if uid == "" {

@@ -52,6 +52,30 @@ func TestAnAdIsWorthWhatTheCatalogSaysWithinItsLimit(t *testing.T) {
 	})
 }
 
+func TestAfterATransferAnAdRewardsTheAccountThatWatchedIt(t *testing.T) {
+	withAds(t, func(t *testing.T, w *World, a User) {
+		b, c := w.Player("bob"), w.Player("cy")
+		c.Wallet().OK()
+		watchAd(w, a).OK()
+		transfer(w, a, b, "first").OK()
+		transfer(w, b, c, "second").OK()
+
+		query := w.AdMob().Callback(admobsim.View{AdUnit: adUnit, UserID: a.Token()})
+		w.AdCallback(query).OK()
+		a.WantBalance(0, 5)
+		a.Wallet().OK()
+		w.AdCallback(query).OK()
+		watchAd(w, c).OK()
+		a.WantBalance(0, 5)
+		b.WantBalance(0, 0)
+		c.WantBalance(0, 10)
+
+		erase(w, a).OK()
+		same(t, "reason", watchAd(w, a).OK().Result.Text("reason"), "unknown_user")
+		same(t, "the erased wallet", w.Doc("coinWallets/ada"), nil)
+	})
+}
+
 func TestOnlyOurAdsRewardOurPlayers(t *testing.T) {
 	withAds(t, func(t *testing.T, w *World, a User) {
 		signed := w.AdMob().Callback
