@@ -111,6 +111,39 @@ func TestTheWalletFollowsStripesRefundsAndDisputes(t *testing.T) {
 	})
 }
 
+func TestTheWalletFollowsADisputeThatGoesBack(t *testing.T) {
+	withWebShop(t, func(t *testing.T, w *World, a User) {
+		sim, session := w.Stripe(), payOnWeb(w, a)
+		w.AtStripe(sim.Dispute(session, "needs_response"))
+		for _, status := range []string{"won", "lost", "won", "under_review", "warning_closed", "lost", "won"} {
+			w.AtStripe(sim.Overturn(session, status))
+			if status == "lost" || status == "under_review" {
+				a.WantBalance(0, 0)
+			} else {
+				a.WantBalance(500, 100)
+			}
+		}
+		w.AtStripe(sim.Refund(session, 500))
+		a.WantBalance(250, 50)
+	})
+}
+
+func TestAWebSaleTakesOneLookupAtStripe(t *testing.T) {
+	withWebShop(t, func(t *testing.T, w *World, a User) {
+		sim, session := w.Stripe(), a.Checkout("web_500", 1)
+		calls := sim.Calls()
+		w.AtStripe(sim.Pay(session, stripesim.Payment{}))
+		same(t, "calls to Stripe", sim.Calls()-calls, 1)
+		a.WantBalance(500, 100)
+
+		for range 11 { // more than come with the charge
+			w.Must(sim.Refund(session, 50))
+		}
+		w.NotifyStripe(sim.TakeEvents()[0].Body).OK()
+		a.WantBalance(225, 45)
+	})
+}
+
 func TestAChargebackOfSpentCoinsIsADebt(t *testing.T) {
 	withWebShop(t, func(t *testing.T, w *World, a User) {
 		session := payOnWeb(w, a)
@@ -130,7 +163,7 @@ func TestAnOldReadingOfStripeThatCommitsLastChangesNothing(t *testing.T) {
 		slow, overtaken := w.Stripe().TakeEvents()[0], false
 		w.Intercept(func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
 			response, err := next.RoundTrip(r)
-			if strings.HasSuffix(r.URL.Path, "/refunds") && !overtaken {
+			if strings.HasSuffix(r.URL.Path, session) && !overtaken {
 				overtaken = true
 				w.Advance(-time.Minute) // the other instance's clock is behind
 				w.AtStripe(w.Stripe().FailRefund(session))
@@ -138,7 +171,30 @@ func TestAnOldReadingOfStripeThatCommitsLastChangesNothing(t *testing.T) {
 			return response, err
 		})
 		w.NotifyStripe(slow.Body).OK()
+		same(t, "overtaken", overtaken, true)
 		a.WantBalance(500, 100)
+		w.WantCount(a.Path("ledger"), 1)
+	})
+}
+
+func TestASecondReadingOfStripeCanBeOvertakenToo(t *testing.T) {
+	withWebShop(t, func(t *testing.T, w *World, a User) {
+		sim, session := w.Stripe(), payOnWeb(w, a)
+		w.Must(sim.Refund(session, 0))
+		slow, nested := sim.TakeEvents()[0], false
+		changes := []func() error{func() error { return sim.FailRefund(session) }, func() error { return sim.Refund(session, 500) }}
+		w.Intercept(func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
+			response, err := next.RoundTrip(r)
+			if strings.HasSuffix(r.URL.Path, session) && !nested && len(changes) > 0 {
+				nested = true
+				w.AtStripe(changes[0]())
+				changes, nested = changes[1:], false
+			}
+			return response, err
+		})
+		w.NotifyStripe(slow.Body).OK()
+		same(t, "changes left", len(changes), 0)
+		a.WantBalance(250, 50)
 	})
 }
 

@@ -60,7 +60,11 @@ func TestStripeMockAcceptsEveryRequest(t *testing.T) {
 	ada, sim := w.Player("ada"), w.Stripe()
 	session := ada.Checkout("web_500", 2)
 	w.AtStripe(sim.Pay(session, stripesim.Payment{}))
-	w.AtStripe(sim.Refund(session, 499))
+	for range 10 { // with the next one, more refunds than come with the charge
+		w.Must(sim.Refund(session, 1))
+	}
+	w.AtStripe(sim.Refund(session, 489))
+	w.AtStripe(sim.Dispute(session, "warning_needs_response"))
 	for range 100 {
 		w.Must(sim.Pay(sim.OpenOther(map[string]string{}), stripesim.Payment{}))
 	}

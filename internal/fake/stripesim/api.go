@@ -129,7 +129,17 @@ func (c *session) id() string { return c.fields["id"].(string) }
 func (s *Sim) expand(c *session, names []string) object {
 	fields := maps.Clone(c.fields)
 	if slices.Contains(names, "payment_intent") && c.intent != nil {
-		fields["payment_intent"] = c.intent
+		intent := maps.Clone(c.intent)
+		intent["latest_charge"], fields["payment_intent"] = "ch_"+c.id(), intent
+		if slices.Contains(names, "payment_intent.latest_charge") {
+			charge := object{
+				"id": intent["latest_charge"], "object": "charge", "paid": c.state() == "paid", "amount_refunded": c.refunded(), "disputed": len(c.disputes) > 0,
+			}
+			if slices.Contains(names, "payment_intent.latest_charge.refunds") {
+				charge["refunds"], _ = page(nil, c.refunds) // the default page can't be refused
+			}
+			intent["latest_charge"] = charge
+		}
 	}
 	if slices.Contains(names, "line_items") {
 		item := object{"id": "li_" + c.id(), "object": "item", "quantity": c.quantity, "price": s.priceObject(c.price), "amount_total": c.fields["amount_total"]}

@@ -201,6 +201,20 @@ func chargedBack(status any) bool {
 	return status == "needs_response" || status == "under_review" || status == "lost"
 }
 
+// Overturn gives the payment's latest dispute any status, even one
+// that Stripe's docs don't list as a next step.
+func (s *Sim) Overturn(id, status string) error {
+	return s.change(id, func(c *session) error {
+		if len(c.disputes) == 0 {
+			return impossible("there is no dispute")
+		}
+		dispute := c.disputes[len(c.disputes)-1]
+		dispute["status"] = status
+		s.announce("charge.dispute.updated", dispute)
+		return nil
+	})
+}
+
 // Dispute takes the payment's dispute to a status. If none can go on, it opens one for the whole amount.
 func (s *Sim) Dispute(id, status string) error {
 	return s.change(id, func(c *session) error {

@@ -100,6 +100,22 @@ func (r *Record) refundsEarlierPayment(refund *purchase.Refund) bool {
 	return refund != nil && !refund.RevokedAt.IsZero() && refund.RevokedAt.Before(r.ReissuedAt)
 }
 
+// Contradicted returns the recorded refund if the report contradicts it, and otherwise nil.
+func (t Tx) Contradicted(report purchase.Report) *purchase.Refund {
+	if !report.RefundUndated {
+		return nil
+	}
+	p := report.Purchases[0]
+	r := t.Record(p.ID)
+	if p.Buyer != "" {
+		t.Wallet(p.Buyer) // to be read together with the record
+	}
+	if !report.Contradicts(r.Refunded) {
+		return nil
+	}
+	return new(r.Refunded)
+}
+
 // noteRefund takes in a refund or a reversal. The latest wins. At the same time
 // a reversal wins, since it follows its refund, and otherwise the greater share.
 func (r *Record) noteRefund(refund purchase.Refund) {

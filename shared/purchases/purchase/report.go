@@ -1,6 +1,9 @@
 package purchase
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Known is what the books know, and so how far a lookup must dig.
 type Known struct {
@@ -26,7 +29,33 @@ type Report struct {
 	More bool
 
 	OrderTimeSkipped bool // because Known.NeedsOrderTime said so
+
+	// RefundUndated is set by a store that tells how much of its one purchase is refunded
+	// now, but not since when. Refund.At is then only a guess at the order of its
+	// reports, and a nil Refund means that nothing is refunded.
+	RefundUndated bool
 }
+
+// Contradicts reports whether r has an undated refund of another share than the recorded
+// one, and seems to be older. Either it is, or the store has gone back on a decision.
+// Only a new lookup can tell.
+func (r Report) Contradicts(recorded Refund) bool {
+	reported := r.refund()
+	return r.RefundUndated && !reported.At.After(recorded.At) && (reported.Exceeds(recorded) || recorded.Exceeds(reported))
+}
+
+// Overruling returns a report that wins over a refund which was recorded before the store was asked.
+func (r Report) Overruling(recorded Refund) Report {
+	if r.Contradicts(recorded) {
+		p, refund := r.Purchases[0], r.refund()
+		refund.At = recorded.At.Add(time.Millisecond)
+		p.Refund = &refund
+		r.Purchases = []Purchase{p}
+	}
+	return r
+}
+
+func (r Report) refund() Refund { return *cmp.Or(r.Purchases[0].Refund, &Refund{Of: 1}) }
 
 // ProductOf names the product of the purchase that ref identifies, if it is there.
 func (r Report) ProductOf(ref Ref) string {

@@ -127,11 +127,13 @@ func needsOrderTime(c *catalog.Catalog, productID string, paidAt time.Time) bool
 
 // commitReport is commit for a decision on a store's report. The lookup may have
 // gone by an older catalog than the decision's. If it skipped an order's time
-// that matters after all, or a refund has overtaken it, the store is asked again.
+// that matters after all, or a refund may have overtaken it, the store is asked again.
 func (s *Service) commitReport(ctx context.Context, lane string, ref purchase.Ref, report purchase.Report, decide func(credit.Tx, purchase.Report) credit.Outcome) (credit.Outcome, error) {
 	incomplete := false
+	var contradicted *purchase.Refund
 	out, err := s.commit(ctx, lane, func(t credit.Tx) credit.Outcome {
-		incomplete = t.PredatesVoid(report) || report.OrderTimeSkipped && slices.ContainsFunc(report.Purchases, func(p purchase.Purchase) bool {
+		contradicted = t.Contradicted(report)
+		incomplete = contradicted != nil || t.PredatesVoid(report) || report.OrderTimeSkipped && slices.ContainsFunc(report.Purchases, func(p purchase.Purchase) bool {
 			return slices.ContainsFunc(p.Lines, func(line purchase.Line) bool { return needsOrderTime(t.Catalog, line.ProductID, p.PurchasedAt) })
 		})
 		if incomplete {
@@ -145,6 +147,9 @@ func (s *Service) commitReport(ctx context.Context, lane string, ref purchase.Re
 	again, err := s.lookUp(ctx, ref, false)
 	if err != nil {
 		return out, err
+	}
+	if contradicted != nil {
+		again = again.Overruling(*contradicted)
 	}
 	return s.commit(ctx, lane, func(t credit.Tx) credit.Outcome { return decide(t, again) })
 }

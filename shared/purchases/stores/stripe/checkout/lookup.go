@@ -1,6 +1,7 @@
 package checkout
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"slices"
@@ -39,24 +40,38 @@ func (c *Client) Lookup(ctx context.Context, ref purchase.Ref, _ purchase.Known)
 	}
 	p := translate(session)
 	p.AsOf = askedAt
-	if p.State == purchase.Paid && p.OrderID != "" { // a session still reads as paid after its money has gone back
-		whole := stripego.ListParams{Limit: new(pageSize)}
-		refunds, f := list(ctx, c.api.V1Refunds.List, &stripego.RefundListParams{ListParams: whole, PaymentIntent: &p.OrderID})
-		if f != nil {
+	paid := p.State == purchase.Paid && p.OrderID != ""
+	if paid { // a session still reads as paid after its money has gone back
+		if p.Refund, f = c.refundOf(ctx, session); f != nil {
 			return none, f.outage()
 		}
-		disputes, f := list(ctx, c.api.V1Disputes.List, &stripego.DisputeListParams{ListParams: whole, PaymentIntent: &p.OrderID})
-		if f != nil {
-			return none, f.outage()
-		}
-		p.Refund = returned(session.AmountTotal, refunds, disputes)
 	}
-	return purchase.Report{Purchases: []purchase.Purchase{p}}, nil
+	return purchase.Report{Purchases: []purchase.Purchase{p}, RefundUndated: paid}, nil
+}
+
+// refundOf asks Stripe only for what the session's charge doesn't show: it has its first ten refunds, and no disputes.
+func (c *Client) refundOf(ctx context.Context, s *stripego.CheckoutSession) (_ *purchase.Refund, f *failure) {
+	whole, payment := stripego.ListParams{Limit: new(pageSize)}, s.PaymentIntent
+	charge := cmp.Or(payment.LatestCharge, &stripego.Charge{})
+	var refunds []*stripego.Refund
+	var disputes []*stripego.Dispute
+	if charge.Refunds != nil && !charge.Refunds.HasMore {
+		refunds = charge.Refunds.Data
+	} else if refunds, f = list(ctx, c.api.V1Refunds.List, &stripego.RefundListParams{ListParams: whole, PaymentIntent: &payment.ID}); f != nil {
+		return nil, f
+	}
+	if charge.Disputed || !charge.Paid {
+		if disputes, f = list(ctx, c.api.V1Disputes.List, &stripego.DisputeListParams{ListParams: whole, PaymentIntent: &payment.ID}); f != nil {
+			return nil, f
+		}
+	}
+	return returned(s.AmountTotal, refunds, disputes), nil
 }
 
 func (c *Client) session(ctx context.Context, id string) (*stripego.CheckoutSession, *failure) {
 	return call(ctx, func(ctx context.Context) (*stripego.CheckoutSession, error) {
-		return c.api.V1CheckoutSessions.Retrieve(ctx, id, &stripego.CheckoutSessionRetrieveParams{Expand: []*string{new("line_items"), new("payment_intent")}})
+		expand := stripego.StringSlice([]string{"line_items", "payment_intent", "payment_intent.latest_charge", "payment_intent.latest_charge.refunds"})
+		return c.api.V1CheckoutSessions.Retrieve(ctx, id, &stripego.CheckoutSessionRetrieveParams{Expand: expand})
 	})
 }
 

@@ -70,7 +70,8 @@ var disputeStages = map[stripego.DisputeStatus]int{
 //
 // The share can fall again, and two instances may commit their readings in the wrong
 // order. Stripe doesn't date the changes, and the instances' clocks differ. But refunds
-// and disputes only move forward, so the number of their steps orders the readings.
+// and disputes move forward as a rule, so the number of their steps orders the readings.
+// For the exceptions, see purchase.Report.RefundUndated.
 func returned(total int64, refunds []*stripego.Refund, disputes []*stripego.Dispute) *purchase.Refund {
 	var amount, latest int64
 	steps := 0
