@@ -23,6 +23,16 @@ const (
 	appleConfig  = "appStore: {issuerId: 57246542-96fe-1a63-e053-0824d011072a, keyId: 2X9R4HXF34, apps: [{bundleId: " + app + ", appAppleId: 1}]}\n"
 )
 
+// withEveryFunction adds the settings that the optional functions need to a configuration that ends with its items.
+func withEveryFunction(config []byte) []byte {
+	return append(config, `  ad: {price: 0, gives: 1, repeatable: true, serverOnly: true, limit: {count: 1, per: day}}
+admob: {rewards: {"4815162342": ad}}
+stripe: {successUrl: "https://game.example/thanks", cancelUrl: "https://game.example/shop"}
+externalStores: [shop]
+events: {}
+`+appleConfig...)
+}
+
 // bodies measures each function's peak memory under its worst requests, in a
 // new process with one CPU. Firebase's own library reads the ID tokens.
 func bodies(ctx context.Context, l *lab) error {
@@ -30,8 +40,8 @@ func bodies(ctx context.Context, l *lab) error {
 	if err != nil {
 		return err
 	}
-	configFile := filepath.Join(l.dir, "both-stores.yaml")
-	if err := os.WriteFile(configFile, append(text, appleConfig...), 0o600); err != nil {
+	configFile := filepath.Join(l.dir, "every-function.yaml")
+	if err := os.WriteFile(configFile, withEveryFunction(text), 0o600); err != nil {
 		return err
 	}
 	all := heavyRequests()

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"github.com/coinledger/coinledger/functions"
 )
 
 // Sizes just under the limits in docs/costs.md.
@@ -36,6 +38,10 @@ var callableData = map[string]string{
 	"grantCoins":    `{"uid":"u","idempotencyKey":"k","amount":1,"reason":"r"}`,
 	"chargeCoins":   `{"uid":"u","idempotencyKey":"k","items":[{"itemId":"hint"}],"reason":"r","unlocks":["a"],"metadata":{"m":""}}`,
 	"adminAdjust":   `{"uid":"u","idempotencyKey":"k","reverse":"e","reason":"r","ticket":""}`,
+	"settleCharge":  `{"uid":"u","idempotencyKey":"k"}`,
+	"readWallet":    `{"uid":"u","ids":["hint"]}`,
+	"recordOrder":   `{"store":"shop","orderId":"1","uid":"u","productId":"coins_100","country":"JP","price":{"amount":"1","currency":"USD"}}`,
+	"startCheckout": `{"productId":"coins_100"}`,
 	"eraseWallet":   `{"uid":"u"}`,
 	"adminTransfer": `{"from":"u","to":"v","idempotencyKey":"k","reason":"r","ticket":""}`,
 	"adminCredit":   `{"uid":"u","store":"google_play","orderId":"GPA.1","productId":"coins_100","reason":"r"}`,
@@ -61,7 +67,7 @@ func heavyRequests() map[string][]heavyRequest {
 		for _, at := range textField.FindAllStringSubmatchIndex(fields, -1) {
 			add(function, "a long "+fields[at[2]:at[3]], data(fields[:at[4]]+longText+fields[at[5]:]), "")
 		}
-		if function != "grantCoins" && function != "chargeCoins" && function != "eraseWallet" { // they read no token
+		if functions.Named(function).Trigger.Public() { // the others read no token
 			all[function] = append(all[function],
 				heavyRequest{"many claims", data(longText), tooManyValues, jwt(`{}`, manyObjects(23<<10))},
 				heavyRequest{"the most claims", data(longText), "", jwt(`{}`, mostObjects)})
@@ -97,12 +103,18 @@ func heavyRequests() map[string][]heavyRequest {
 	add("playNotification", "many objects in the message", push(manyObjects(encoded)), tooManyValues)
 	add("playNotification", "a long token", push(`{"packageName":"`+app+`","subscriptionNotification":{"purchaseToken":`+longText[:encoded]+`"}}`), "")
 
-	// It takes calls in turn, and the text of a catalog has limits of its own.
-	add("publishCatalog", "many envelope keys", manyKeys(fullBody), tooManyValues)
-	add("publishCatalog", "a long reason", data(`{"version":0,"reason":`+longText+`}`), "")
+	add("stripeNotification", "many keys", manyKeys(fullBody), tooManyValues)
+
+	// They take calls in turn, and the text of a catalog has limits of its own.
+	for _, function := range []string{"publishCatalog", "adminCatalog"} {
+		add(function, "many envelope keys", manyKeys(fullBody), tooManyValues)
+		add(function, "a long reason", data(`{"version":0,"reason":`+longText+`}`), "")
+	}
 
 	// These never read a body.
 	add("adminConsole", "many keys", manyKeys(fullBody), "")
+	add("adReward", "many keys", manyKeys(fullBody), "")
+	add("publishEvent", "many keys", manyKeys(fullBody), "")
 	add("cleanupExpired", "many keys", manyKeys(fullBody), "")
 	add("reconcileStores", "many keys", manyKeys(fullBody), "")
 	return all

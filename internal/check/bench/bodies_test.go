@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"regexp"
 	"runtime"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/coinledger/coinledger/functions"
 	"github.com/coinledger/coinledger/internal/sandbox/backend"
 	"github.com/coinledger/coinledger/shared/ledger/configfile"
 	"github.com/coinledger/coinledger/shared/platform/auth"
@@ -32,7 +32,7 @@ func allocated(do func()) (count, size uint64) {
 }
 
 func TestHeavyRequestsAreCheap(t *testing.T) {
-	cfg, err := configfile.Parse(fmt.Appendf(nil, configFormat+appleConfig, "demo-bodies", app, hintPrice), time.Time{})
+	cfg, err := configfile.Parse(withEveryFunction(fmt.Appendf(nil, configFormat, "demo-bodies", app, hintPrice)), time.Time{})
 	must(t, err)
 	var log bytes.Buffer
 	instance, err := backend.New(backend.Options{Config: cfg, Log: &log})
@@ -41,10 +41,8 @@ func TestHeavyRequestsAreCheap(t *testing.T) {
 
 	pastALimit := regexp.MustCompile(tooManyValues + "|" + badText + "|longer than|larger than")
 	all := heavyRequests()
-	functions, err := os.ReadDir("../../../functions")
-	must(t, err)
-	if len(all) != len(functions) {
-		t.Errorf("there are heavy requests for %d of the %d functions", len(all), len(functions))
+	if len(all) != len(functions.All) {
+		t.Errorf("there are heavy requests for %d of the %d functions", len(all), len(functions.All))
 	}
 	for function, requests := range all {
 		for _, r := range requests {

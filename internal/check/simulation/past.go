@@ -60,12 +60,13 @@ func (w *world) livePast() {
 // judgePastRefunds checks that support's list has every refund of the previous
 // backend's purchases, and of no other. Nobody is imported here, so none can be matched.
 func (w *world) judgePastRefunds(snapshots []doc.Snapshot) {
-	listed := map[string]bool{}
+	listed, listedOrders := map[string]bool{}, map[any]bool{}
 	for _, s := range snapshots {
 		if collection, _ := classify(s.Path); collection == "coinUnmatchedRefunds" {
 			// Any purchase that the store no longer describes is listed too. A promo code's row has its record's id.
 			why, pay := decode[object](w, s)["why"], w.payments[s.Path.ID()]
 			listed[s.Path.ID()] = why != "unknown_purchase" || pay != nil && (pay.recorded || w.tooOld(pay))
+			listedOrders[decode[object](w, s)["orderId"]] = true // all that is known if the store was down for days
 		}
 	}
 	for _, id := range sorted(w.payments) {
@@ -76,7 +77,7 @@ func (w *world) judgePastRefunds(snapshots []doc.Snapshot) {
 		if listed[id] && (!w.tooOld(pay) || len(pay.refunds) == 1 && !pay.forgiven) {
 			w.fail("%s is listed as a refund of the previous backend's purchase, which it is not", pay.name)
 		}
-		if !listed[id] && w.tooOld(pay) && !pay.of.test && pay.refund().whole() && pay.refundChangedAt.After(w.creditFrom) {
+		if !listed[id] && !listedOrders[pay.orderID] && w.tooOld(pay) && !pay.of.test && pay.refund().whole() && pay.refundChangedAt.After(w.creditFrom) {
 			w.fail("the refund of %s, which the previous backend sold, is not listed for support", pay.name)
 		}
 	}

@@ -20,10 +20,10 @@ func TestEveryReasonsStatusAndFlags(t *testing.T) {
 		{"INTERNAL", false, false, "internal"},
 		{"INVALID_ARGUMENT", true, false, "invalid_request invalid_receipt product_mismatch"},
 		{"PERMISSION_DENIED", true, false, "app_not_allowed ownership_mismatch not_operator server_only over_allowance"},
-		{"FAILED_PRECONDITION", true, false, "unknown_product too_old insufficient_funds price_changed outcome_changed limit_reached expired"},
+		{"FAILED_PRECONDITION", true, false, "unknown_product too_old insufficient_funds price_changed outcome_changed limit_reached expired requirement_missing not_available"},
 		{"FAILED_PRECONDITION", true, true, "test_limit_reached cancelled refunded"},
 		{"ALREADY_EXISTS", true, true, "already_claimed"},
-		{"ALREADY_EXISTS", true, false, "order_conflict already_owned key_reused already_reversed"},
+		{"ALREADY_EXISTS", true, false, "order_conflict already_owned key_reused already_reversed already_settled"},
 		{"NOT_FOUND", true, false, "unknown_item unknown_user unknown_order"},
 	} {
 		for reason := range strings.FieldsSeq(row.reasons) {
