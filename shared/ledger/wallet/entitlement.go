@@ -88,7 +88,11 @@ func (c Cause) compare(d Cause) int {
 		}
 		return 0
 	}
-	return cmp.Or(cmp.Compare(c.LicenseID, d.LicenseID), cmp.Compare(c.EntryID, d.EntryID), cmp.Compare(c.ReceiptID, d.ReceiptID), rank(c)-rank(d))
+	order := cmp.Or(cmp.Compare(c.LicenseID, d.LicenseID), cmp.Compare(c.EntryID, d.EntryID), cmp.Compare(c.ReceiptID, d.ReceiptID), rank(c)-rank(d))
+	if order == 0 && c.from(Transfer) {
+		return c.From.Compare(d.From) // one transfer may bring several passes
+	}
+	return order
 }
 
 func (e *Entitlement) find(c Cause) (int, bool) {
@@ -232,7 +236,7 @@ func laterExpiry(a, b time.Time) time.Time {
 func (t Tx) CarryEntitlement(uid, id string) {
 	m := t.Wallet(uid).Move
 	from, to := t.Entitlement(uid, id), t.Entitlement(m.MovingTo, id)
-	for _, c := range slices.Clone(from.Causes) {
+	for i, c := range slices.SortedStableFunc(slices.Values(from.Causes), func(a, b Cause) int { return a.From.Compare(b.From) }) {
 		if c.LicenseID != "" {
 			continue
 		}
@@ -242,7 +246,7 @@ func (t Tx) CarryEntitlement(uid, id string) {
 			if c.EntryID != "" && !c.from(Import) {
 				c.EntryID, c.Count = m.MoveID, 0
 			}
-			c = c.left(t.Now)
+			c = c.left(t.Now.Add(time.Duration(min(i, 999)) * time.Microsecond)) // too little to count, but it keeps the passes in order
 		}
 		to.Add(c)
 	}

@@ -124,3 +124,19 @@ func TestALimitCountsUnderAnyWindow(t *testing.T) {
 		Same(t, c.bought+" becomes "+c.then, []string{Reason(p.spend("pack", c.left+1)), Reason(p.spend("pack", c.left))}, []string{"limit_reached", "ok"})
 	}
 }
+
+func TestPassesKeepTheirOrderInATransfer(t *testing.T) {
+	p, millis := newPlayer(t, 0, 0), (10 * day).Milliseconds()
+	p.do(func(tx wallet.Tx) {
+		tx.Entitlement(uid, "vip").Give(wallet.Cause{ReceiptID: "z, bought first", From: start, Millis: millis}, start)
+		tx.Entitlement(uid, "vip").Give(wallet.Cause{ReceiptID: "a, bought next", From: start.Add(time.Hour), Millis: millis}, start)
+		tx.Wallet(uid).Move = wallet.Move{MovingTo: "bob", MoveID: "transfer-1"}
+	})
+	p.now = start.Add(day)
+	p.do(func(tx wallet.Tx) { tx.CarryEntitlement(uid, "vip") })
+	ends := map[string]time.Time{}
+	for _, c := range Get[wallet.Entitlement](p.docs, doc.PathOf(wallet.Under("bob", wallet.Entitlements), "vip")).Causes {
+		ends[c.ReceiptID] = c.ExpiresAt
+	}
+	Same(t, "their ends", ends, map[string]time.Time{"z, bought first": start.Add(10 * day), "a, bought next": start.Add(20 * day)})
+}
