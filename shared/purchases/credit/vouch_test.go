@@ -52,6 +52,7 @@ func TestWhatAServersCallsAboutOneOrderGive(t *testing.T) {
 		{"a misspelt product is corrected", calls{order(product("coins500")), order()}, "ok", []string{bought}},
 		{"a share is cumulative", calls{order(), refund(20), refund(20), refund(100)}, "refunded", []string{bought, "refund coins -100 -10", "refund coins -400 -40"}},
 		{"the latest share stands", calls{order(), refund(100), refund(0)}, "replayed", []string{bought, "refund coins -500 -50", "refund_reversal coins 500 50"}},
+		{"even a smaller one at the same instant", calls{order(), refund(50), refund(20)}, "replayed", []string{bought, "refund coins -250 -25", "refund_reversal coins 150 15"}},
 		{"a late repeat doesn't undo a refund", calls{order(), refund(100), order()}, "refunded", []string{bought, "refund coins -500 -50"}},
 		{"a refund that comes first stops the credit", calls{refund(100), order()}, "refunded", nil},
 	} {

@@ -1,6 +1,7 @@
 package move
 
 import (
+	"encoding/json"
 	"slices"
 
 	"github.com/coinledger/coinledger/shared/ledger/operator"
@@ -26,28 +27,40 @@ func Remaining(uid string, w wallet.Wallet) []doc.Query {
 
 const (
 	pageSize = 500
-	// A commit may have 10 MiB. Entries and entitlements are large only by their lists,
-	// and an element of those has at most about 1 KiB.
-	maxElements = 5000
+	// A commit may have 10 MiB, which includes the documents and index entries that
+	// it deletes. So what is moved counts twice, and some room is left for the wallets.
+	maxStepBytes = 4 << 20
 )
 
 // Steps divides a page of what Remaining found into commits.
 func Steps(page []doc.Snapshot) (steps [][]doc.Path) {
 	room := 0
 	for _, s := range page {
-		var fields map[string]any
-		_ = s.Decode(&fields) // Carry reports a document that can't be read
-		size := 1
-		for _, value := range fields {
-			list, _ := value.([]any)
-			size += len(list)
-		}
+		size := storedBytes(s)
 		if size > room {
-			steps, room = append(steps, nil), maxElements
+			steps, room = append(steps, nil), maxStepBytes
 		}
 		steps[len(steps)-1], room = append(steps[len(steps)-1], s.Path), room-size
 	}
 	return steps
+}
+
+// storedBytes estimates a document's size with every field indexed, as in a shared database.
+func storedBytes(s doc.Snapshot) int {
+	var fields map[string]any
+	_ = s.Decode(&fields) // Carry reports a document that can't be read
+	// An index entry names the document, its parent and the field, and has some bytes of its own.
+	indexEntry := len(s.Path) + len(s.Path.Parent()) + 128
+	size := indexEntry
+	for _, value := range fields {
+		text, _ := json.Marshal(value) // only its length is needed
+		if list, isList := value.([]any); isList {
+			size += len(list)*indexEntry + 2*len(text) // each element is indexed once
+		} else {
+			size += 2*indexEntry + 3*len(text) // ascending and descending
+		}
+	}
+	return size
 }
 
 func inProgress(t credit.Tx, uid string, m wallet.Move) bool {
