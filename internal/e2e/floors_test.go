@@ -220,6 +220,16 @@ func TestALookupDoesNotReadTheSpendsSinceATransfer(t *testing.T) {
 			unused += r.Int("unused.coins")
 		}
 		same(t, "unused coins", unused, 390)
+
+		c := w.Player("c") // has bought and spent as much, with no transfer
+		buyMany(w, c, 8)
+		c.Spend("before", "theme_noir").OK()
+		spendMany(w, c, "all", 310)
+		without := measure("a lookup without a transfer", 4, func() Answer {
+			return w.Operator("op").Call("adminLookup", Fields{"uid": "c", "pageSize": 8})
+		})
+		// The lots that the transfer brought have to be read from the wallet that sent them.
+		atMost(t, "reads that the transfer adds", after.reads-without.reads, 5)
 	})
 }
 
