@@ -12,7 +12,9 @@ func (r running) mayExpireAfter(e entry) int64 {
 	switch {
 	case e.Kind == "expiry":
 		return max(r.mayExpire+e.Free, 0)
-	case e.Kind == "transfer", e.Kind == "settlement" && r.standing.transferred, !e.ExpiresAt.IsZero():
+	case e.Kind == "transfer", !e.ExpiresAt.IsZero(),
+		// Undoing a debt that came by a transfer gives back the expiring coins that paid it in the old wallet.
+		r.standing.transferred && slices.Contains([]string{"settlement", "refund_reversal", "reversal"}, e.Kind):
 		return r.mayExpire + max(e.Free, 0)
 	}
 	return r.mayExpire
