@@ -25,6 +25,7 @@ func (r running) mayExpireAfter(e entry) int64 {
 func checkExpiry(v *view, e entry, before running) {
 	switch left := before.Free + e.Free; {
 	case e.Paid == 0 && e.Free > 0 && before.standing.undoing && e.Free <= before.standing.expired: // a reversal may undo an expiry
+	case e.Paid == 0 && e.Free < 0 && before.standing.undoing && -e.Free <= before.mayExpire: // coins that return too late pay no debt
 	case e.Paid != 0 || e.Free == 0 || !towardsZero(before.Free, left):
 		v.report("expiry", e.path, "it changes %v by %v, and only free coins expire", before.coins, e.coins())
 	case left != 0 && (e.Free > 0 || -e.Free > before.mayExpire):
