@@ -142,7 +142,9 @@ func TestPeakPerUID(t *testing.T) {
 	for uid, n := range map[string]int{"support": 3, "other": 2} {
 		token := r.signIn(tokenRequest{UID: uid, Operator: true}) // checked twice, counted once
 		for range n {
-			calls.Go(func() { equal(t, "the answer", r.call("adminLookup", token, map[string]string{"view": "actions"}), "ok") })
+			calls.Go(func() {
+				equal(t, "the answer", r.call("adminLookup", token, map[string]string{"view": "actions"}), "ok")
+			})
 			<-g.arrived
 		}
 	}
