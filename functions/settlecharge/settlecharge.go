@@ -69,7 +69,7 @@ func settle(t wallet.Tx, r wallet.Request, id string, amount catalog.Amounts) (w
 	// Only the audit row names the receiver, so that an erasure leaves no link to them.
 	r.UID, r.MayCreate = operator.Open(t.Tx, transfer).UID, false
 	if r.UID == "" || wallet.IsErased(r.UID) || !t.Wallet(r.UID).Exists() {
-		return wallet.Settled{}, fault.New(fault.UnknownUser, "the wallet was transferred and then erased, which undid its open reservations")
+		return wallet.Settled{}, fault.New(fault.UnknownUser, "the reservation went to a wallet that has been erased; it is undone by its settleBy at the latest")
 	}
 	return settle(t, r, wallet.MovedID(transfer, id), amount)
 }

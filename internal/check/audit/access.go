@@ -87,7 +87,7 @@ func checkQueue(v *view, path doc.Path, causes []cause) {
 		}
 	}
 	for _, c := range passes {
-		cutOff := c.ExpiresAt.Year() == 9999 // no later time can be stored
+		cutOff := c.ExpiresAt.Year() == 9999      // no later time can be stored
 		from := c.From.Truncate(time.Millisecond) // the rest only orders the passes of one transfer
 		if begins := start(c); !cutOff && (begins.Before(free) || begins.Before(from) || begins.After(free) && begins.After(from)) {
 			v.report("pass", path, "its passes overlap, or one doesn't run for its own time as soon as it can")

@@ -47,7 +47,8 @@ type landing struct {
 	movement            *movement
 	reversed            bool
 	reversedAt          time.Time
-	firstAnswers        int // successes that weren't replays
+	formerHolders       []string // the wallets through which a settlement finds it
+	firstAnswers        int      // successes that weren't replays
 }
 
 // slot is what a key is unique within.

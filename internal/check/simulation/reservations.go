@@ -148,7 +148,7 @@ func (w *world) settle(s *settlement) answer {
 	reasons, settledBefore := w.objectionsTo(s, w.now()), w.settled(s)
 	a := w.call(r, string(w.encode(data)), data)
 	o := w.landed[s.slot()]
-	if !w.alive(s.uid) || o != nil && !w.alive(o.holder) {
+	if !w.alive(s.uid) || o != nil && slices.ContainsFunc(append(o.formerHolders, o.holder), func(uid string) bool { return !w.alive(uid) }) {
 		return a // erased meanwhile, keys and all
 	}
 	w.judgeBalance(r, a, r.began)
@@ -325,6 +325,7 @@ func (w *world) moveReservations(from *wallet, toID string, arrival *movement) {
 		if o.movedAt.IsZero() {
 			o.movedAt = w.now()
 		}
+		o.formerHolders = append(slices.Clip(o.formerHolders), o.holder)
 		o.holder, o.heldSince, o.movement = toID, w.now(), arrival
 	}
 	to.open, to.arriving, from.leaving, from.open = slices.Concat(to.open, from.open), from.open, from.open, nil
