@@ -1,6 +1,6 @@
 name: coinledger
 description: "The app's side of coinledger: finish store purchases safely, and spend coins once."
-version: 0.2.0
+version: 0.3.0
 publish_to: none
 
 environment:

@@ -338,3 +338,20 @@ func TestAGiftOfAccessThatWasTransferredIsNotTakenForAnImport(t *testing.T) {
 		a.WantBalance(600, 0)
 	})
 }
+
+func TestATokenThatCameByATransferIsNotTakenForAnImportedOne(t *testing.T) {
+	eachStore(t, func(_ *testing.T, w *World, store string) {
+		a, b := w.Player("a"), w.Player("b")
+		cutOverIn(w, time.Hour)
+		r := buyEarlier(w, store, sale{token: a.Token()})
+		w.Advance(2 * time.Hour)
+		a.Wallet().OK()
+		w.Grant("a", "gift", 500).OK()
+		transfer(w, a, b, "k").OK()
+		refund(w, r, 0)
+		w.Deliver()
+		b.Wallet().OK()
+		b.WantBalance(0, 500)
+		wantUnmatched(w, "no_player")
+	})
+}

@@ -106,7 +106,6 @@ func (t Tx) followPreviousRefunds(r *Record) {
 
 // matchRefund sets r.Previous, or says why the refund can't be taken from anybody.
 func (t Tx) matchRefund(r *Record) (why string) {
-	imported := r.Owner != "" && r.AccountToken != t.AccountToken(r.Owner) && slices.Contains(t.Wallet(r.Owner).Tokens, r.AccountToken)
 	switch {
 	case r.Returned().Parts == 0:
 		return refundReversed
@@ -114,7 +113,7 @@ func (t Tx) matchRefund(r *Record) (why string) {
 		return beforeCutOver
 	case !t.storeKeepsMoney(r):
 		return notDelivered
-	case !imported || r.Shared: // a shared purchase has the token of the family member who paid
+	case !t.hasImportedToken(r) || r.Shared: // a shared purchase has the token of the family member who paid
 		return noPlayer
 	}
 	var worth wallet.Balances
@@ -127,6 +126,17 @@ func (t Tx) matchRefund(r *Record) (why string) {
 	}
 	r.Previous = &Previous{Worth: worth.NonZero(), Rebuys: r.Rebuys}
 	return ""
+}
+
+// hasImportedToken reports whether an import gave a purchase's account token to its
+// owner. A transfer brings the old account's own token too, which says nothing of an import.
+func (t Tx) hasImportedToken(r *Record) bool {
+	if r.Owner == "" || r.AccountToken == t.AccountToken(r.Owner) {
+		return false
+	}
+	w := t.Wallet(r.Owner)
+	_, inherited := w.Inherited[r.AccountToken]
+	return slices.Contains(w.Tokens, r.AccountToken) && (!inherited || !purchase.LooksOurs(r.AccountToken))
 }
 
 // takeBackCoins posts the difference between the share that has been refunded
