@@ -25,6 +25,7 @@ func replay(v *view, path doc.Path, w *wallet, stream iter.Seq[entry]) (beyond e
 	balances := map[string]running{}
 	reversed := map[string]bool{}
 	var seq, format int64
+	var moved string // the latest reservation that a transfer brought
 	for e := range stream {
 		if e.Seq > w.Seq {
 			beyond = e
@@ -45,7 +46,10 @@ func replay(v *view, path doc.Path, w *wallet, stream iter.Seq[entry]) (beyond e
 		}
 		switch e.Kind {
 		case "spend", "charge", "adjustment":
-			if e.Origin == nil { // otherwise it was covered where it was first made
+			if e.Origin != nil {
+				moved = e.path.ID()
+			}
+			if e.operationID() != moved { // otherwise it was covered where it was first made
 				checkDraw(v, e, before.coins)
 			}
 		case "expiry":
