@@ -367,7 +367,9 @@ func (w *world) judgeReserved(r *request, a answer) {
 			want = want.plus(o.quote.take, 1)
 		}
 	}
-	if a.ok() && !r.overtaken && a.Reserved != want {
+	// One that ran out during the request may have been undone by a later commit of the request itself.
+	lapsed := slices.ContainsFunc(w.wallet(r.uid).entries, func(e entry) bool { return e.Kind == "reversal" && e.Due.After(r.began) })
+	if a.ok() && !r.overtaken && !lapsed && a.Reserved != want {
 		w.fail("%s shows %v as reserved, and %v are", r.function, a.Reserved, want)
 	}
 }
