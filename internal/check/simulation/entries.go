@@ -114,6 +114,9 @@ func (w *world) judgeEntries(r *request, c commit, postings []posting, transferr
 		}
 		books.balance = books.balance.plus(want)
 		books.hasOwed = books.hasOwed || amount{}.exceeds(books.balance.totals())
+		if (p.Kind == "refund" || p.Kind == "reversal") && len(books.lots) > 0 { // expiring coins pay for lasting ones without a settlement
+			books.hasOwed = books.hasOwed || slices.ContainsFunc(want[:], func(c coins) bool { return c.Free < 0 })
+		}
 		if changesLives && !books.timer.at.IsZero() {
 			w.wind(&books.timer, books.balance[life].total())
 		}
