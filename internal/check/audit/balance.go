@@ -25,6 +25,7 @@ func replay(v *view, path doc.Path, w *wallet, stream iter.Seq[entry]) (beyond e
 	balances := map[string]running{}
 	reversed := map[string]bool{}
 	var seq, format int64
+	var transferred bool
 	var moved string // the latest reservation that a transfer brought
 	for e := range stream {
 		if e.Seq > w.Seq {
@@ -40,6 +41,9 @@ func replay(v *view, path doc.Path, w *wallet, stream iter.Seq[entry]) (beyond e
 			v.report("malformed", e.path, "its format is older than an earlier entry's, or newer than its wallet's")
 		}
 		before := balances[e.Currency]
+		// A transfer also brings the past debts of currencies for which it has no entry.
+		transferred = transferred || e.Kind == "transfer"
+		before.standing.transferred = transferred
 		checkSigns(v, e, before)
 		if e.PaidBefore != nil && *e.PaidBefore != before.Paid {
 			v.report("balance", e.path, "its paidBefore is %d, and the entries before it add up to %d", *e.PaidBefore, before.Paid)

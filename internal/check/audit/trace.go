@@ -42,8 +42,6 @@ func (s standing) after(e entry) standing {
 		s.takenBack = s.takenBack.plus(s.refunded[e.ReceiptID]).plus(before.negated())
 	case "import":
 		s.spent, s.takenBack = s.spent.plus(lost), s.takenBack.plus(lost) // it may bring a debt
-	case "transfer":
-		s.transferred = true
 	}
 	return s
 }
