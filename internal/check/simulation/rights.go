@@ -78,7 +78,8 @@ func (w *world) adoptable(r *request, pay *payment) bool {
 	erased := !pay.madeAt.After(w.erasedTokens[pay.markedFor])
 	return pay.of.kind != consumable && (w.beganBefore(pay.of) || w.mayContinueThePast(pay) || erased) && !slices.ContainsFunc(w.tokenHolders(pay), func(a *account) bool {
 		transferredIt := erased && a.uid == pay.markedFor
-		return w.collects(a.uid, pay, 0) && !transferredIt && !w.restorable(r, a.uid)
+		paidLater := a.uid != pay.markedFor && pay.of.paidAt.After(w.wallet(a.uid).tokens[pay.markedFor]) // it was pending at their transfer
+		return w.collects(a.uid, pay, 0) && !transferredIt && !paidLater && !w.restorable(r, a.uid)
 	})
 }
 
