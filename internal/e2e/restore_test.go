@@ -141,3 +141,20 @@ func TestRestoreWaitsWhileAuthIsOutOfReach(t *testing.T) {
 		wantNoWrites(w, func() { same(t, "finish", w.Player("b").Verify(r).Want("busy").Finish, false) })
 	})
 }
+
+func TestARestoreSkipsATokenHolderWhoseErasureIsUnfinished(t *testing.T) {
+	each(t, func(_ *testing.T, w *World) {
+		guest, receiver, player := w.Guest("a"), w.Guest("z"), w.Player("new")
+		guest.Wallet().OK()
+		receiver.Wallet().OK()
+		transfer(w, guest, receiver, "k").OK()
+		guest.Wallet().OK()
+		receipt := guest.Buy(Apple, "remove_ads")
+		w.TakeNotifications()
+		dieAfter(w, 1)
+		erase(w, receiver).Want("internal")
+		mend(w)
+		player.Verify(receipt).OK()
+		wantAccess(w, player, access{"no_ads": forGood})
+	})
+}

@@ -33,21 +33,23 @@ func (s *Service) planRestore(ctx context.Context, uid string, out credit.Outcom
 	if waiting.Token == "" {
 		return plan, nil
 	}
-	holders := map[string]wallet.Buyer{}
-	if err := db.Each(ctx, s.DB, wallet.TokenHolders(waiting.Token), func(id string, b wallet.Buyer) { holders[id] = b }); err != nil {
+	holders := map[string]wallet.Wallet{}
+	if err := db.Each(ctx, s.DB, wallet.TokenHolders(waiting.Token), func(id string, w wallet.Wallet) { holders[id] = w }); err != nil {
 		return restorePlan{}, err
 	}
 	if len(holders) == 0 && waiting.BeganEarlier {
 		plan.UnheldToken = waiting.Token
 	}
 	for _, holder := range slices.Sorted(maps.Keys(holders)) {
-		if !credit.Collects(holders[holder], waiting.Token, waiting.BoughtAt) {
+		if !credit.Collects(holders[holder].Buyer, waiting.Token, waiting.BoughtAt) {
 			continue
 		}
 		if gone, err := s.isGone(ctx, holder); err != nil || !gone || holder == uid {
 			return restorePlan{Restore: plan.Restore}, err
 		}
-		plan.buyer = holder // any will do, but always the same one
+		if plan.buyer == "" || !wallet.IsErased(holders[holder].MovingTo) {
+			plan.buyer = holder // any will do that can still be credited, but always the same one
+		}
 	}
 	if waiting.OwnerErased && plan.buyer == "" {
 		plan.UnheldToken = waiting.Token
