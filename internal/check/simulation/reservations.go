@@ -152,6 +152,9 @@ func (w *world) settle(s *settlement) answer {
 		return a // erased meanwhile, keys and all
 	}
 	w.judgeBalance(r, a, r.began)
+	if o != nil && o.reversed && o.reversedAt.After(r.began) && !o.lapsed && !s.undoes() {
+		reasons = append(reasons, "already_reversed") // it was so for a moment, even if a settlement for 0 has followed
+	}
 	truthful := !a.terminal || slices.Contains(append(reasons, w.objectionsTo(s, w.now())...), a.reason)
 	if a.ok() {
 		truthful = w.settled(s) && (a.Replayed == settledBefore || r.overtaken && a.Replayed)
