@@ -62,7 +62,7 @@ func (t Tx) CompleteBought(uid string) {
 
 // usedFirstPurchase reports whether r is a credit after which its products have no first bonus.
 func (r *Record) usedFirstPurchase() bool {
-	return r.Credit != nil && r.Source == purchase.Sale && !r.Test && !r.Shared &&
+	return r.Credit != nil && r.Credit.Source == string(purchase.Sale) && !r.Shared && // r.Source may be a later payment's
 		(r.Kind == purchase.Subscription || len(r.Credit.worth()) > 0)
 }
 
