@@ -130,7 +130,8 @@ func (w *world) judgePurchase(p *purchase) {
 			w.fail("promise 2: %s was paid, and is not recorded", pay.name)
 		case !w.heldRightly(pay):
 			w.fail("promise 2: %s is still held, though its owner came for it", pay.name)
-		case p.store == appStore && p.kind == subscription && w.alive(pay.owner) && !w.listed(w.catalog, pay) && !pay.heldAccess:
+		case p.store == appStore && p.kind == subscription && w.alive(pay.owner) && !w.listed(w.catalog, pay) && !pay.heldAccess &&
+			pay.end.After(w.creditFrom): // a period that ended under the previous backend has no access to give
 			w.fail("%s is held for its coins, and gives no access", pay.name)
 		default:
 			w.count("books: held at the end")
