@@ -207,3 +207,23 @@ func TestCoinsThatWouldHaveBeenSpentInAGiftsPlaceDoNotExpire(t *testing.T) {
 		a.WantBalance(500, 0)
 	})
 }
+
+func TestReversingTheLaterOfTwoRefundsLeavesTheEarliersSettlementAlone(t *testing.T) {
+	each(t, func(t *testing.T, w *World) {
+		w.Configure(plainPacks + "\nexternalStores: [shop]")
+		a := w.Player("a")
+		refunded := func(percent int) {
+			w.Advance(time.Minute)
+			w.Nobody().Call("recordOrder", Fields{"store": "shop", "orderId": "1", "uid": "a", "productId": "coins_500", "refundedPercent": percent}).OK()
+		}
+		refunded(0)
+		take(w, a, "all", Fields{"amount": 500}).OK()
+		w.Grant("a", "gift", 100).OK()
+		refunded(20) // the gift pays for it
+		buy(a, Apple, "coins_500")
+		refunded(40)
+		a.WantBalance(400, 0)
+		refunded(20)
+		a.WantBalance(500, 0)
+	})
+}

@@ -168,7 +168,19 @@ func (t Tx) post(r *Record, kind wallet.Kind) {
 		}
 		r.Entries++
 	}
-	t.appendEntries(r, r.entryID(r.Entries), r.entry(kind, r.Credit.Source), changes, &r.Credit.TakenBack)
+	t.appendEntries(r, r.entryID(r.Entries), r.entry(kind, r.Credit.Source), changes, t.undone(r, kind, changes))
+}
+
+// undone returns the position of the refund that the record's newest entry undoes. That
+// is the first one, unless a share stays refunded and the latest refund alone is given back.
+func (t Tx) undone(r *Record, kind wallet.Kind, changes wallet.Balances) *wallet.Position {
+	if kind == wallet.RefundReversal && len(changes) > 0 && r.Returned().Parts > 0 {
+		latest := t.Entry(r.Owner, r.entryID(r.Entries-1))
+		if latest.Kind == wallet.Refund && changes[latest.Currency].Total() <= -latest.Total() {
+			return &wallet.Position{Seq: latest.Seq, At: latest.At}
+		}
+	}
+	return &r.Credit.TakenBack
 }
 
 func (r *Record) entryID(n int64) string { return fmt.Sprintf("%s-%d", r.ID, n) }
