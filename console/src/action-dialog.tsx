@@ -1,7 +1,7 @@
 // Runs an action in three steps: the form, the dry run with a question, and the outcome.
 
 import { createContext } from "preact";
-import { useContext, useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useContext, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Action, Person } from "./actions";
 import { asFailure, type Failure } from "./api";
 import { Attempt, findReceiver, type Input, type Result } from "./attempt";
@@ -67,7 +67,8 @@ function Dialog({ action, closed }: { action: Action; closed(): void }) {
   const working = useRef(false); // state would lag behind a second click
 
   useLayoutEffect(() => dialog.current?.showModal(), []);
-  useEffect(() => {
+  // Not useEffect, which runs late enough to take the focus from someone who has begun to type.
+  useLayoutEffect(() => {
     // The focus goes to the text and not to a button, so that a held Enter key confirms nothing.
     (news.current ?? dialog.current?.querySelector("input"))?.focus();
     if (step.name === "outcome") step.attempt.acknowledge();
