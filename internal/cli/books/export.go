@@ -7,8 +7,8 @@ import (
 	"io"
 	"math/big"
 	"strings"
-	"time"
 
+	"github.com/coinledger/coinledger/shared/ledger/api"
 	"github.com/coinledger/coinledger/shared/ledger/wallet"
 	"github.com/coinledger/coinledger/shared/platform/db"
 	"github.com/coinledger/coinledger/shared/purchases/credit"
@@ -58,17 +58,11 @@ var entryColumns = []column[entryRow]{
 }
 
 func linesJSON(lines []wallet.Line) string {
-	type shown struct {
-		ItemID      string    `json:"itemId,omitempty"`
-		ProductID   string    `json:"productId,omitempty"`
-		Quantity    int64     `json:"quantity"`
-		Price       int64     `json:"price,omitempty"`
-		Entitlement string    `json:"entitlement,omitempty"`
-		Until       time.Time `json:"until,omitzero"`
-	}
-	list := []shown{}
+	list := []api.Line{}
 	for _, line := range lines {
-		list = append(list, shown{line.ItemID, line.ProductID, line.Quantity, line.Price, line.Entitlement, line.Until})
+		list = append(list, api.Line{
+			ItemID: line.ItemID, ProductID: line.ProductID, Quantity: line.Quantity, Price: line.Price, Entitlement: line.Entitlement, Until: line.Until,
+		})
 	}
 	text, _ := json.Marshal(list) // plain values can't fail
 	return string(text)
